@@ -1,0 +1,1 @@
+"""The base models that CIFE sits on."""

@@ -1,0 +1,1 @@
+"""Comparing a title with what a video shows and says."""

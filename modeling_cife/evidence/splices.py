@@ -1,0 +1,65 @@
+"""Finds the stretch of footage that belongs least with the rest."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import torch
+from torch import Tensor
+
+from ..perception.observations import Shot
+
+MIN_SECONDS = 0.7
+MAX_SHARE = 0.65
+# SigLIP's cosine between frames of unrelated scenes, and between frames of one scene.
+OTHER_SCENE, SAME_SCENE = 0.4, 0.85
+# The range of a text's cosine with a picture, from nothing in common to loosely related.
+OFF_SUBJECT, ON_SUBJECT = -0.04, 0.08
+FILLER_ABOVE = 0.04
+
+
+@dataclass(frozen=True)
+class Splice:
+    """
+    Args:
+        apart: How unlike every other frame it is.
+        off_subject: How little it has to do with the title and the speech.
+        resumes: How far the footage after it continues the footage before it.
+        is_filler: Whether it looks like a presenter, an interview or a graphic.
+    """
+
+    start: float
+    end: float
+    apart: float
+    off_subject: float
+    resumes: float
+    is_filler: bool
+
+    @property
+    def strength(self) -> float:
+        return self.apart + self.off_subject + self.resumes / 2
+
+
+def find_splice(shots: list[Shot], subjects: Tensor, fillers: Tensor) -> Splice | None:
+    """The most suspect run of shots. `subjects` and `fillers` are texts embedded in the frames' space."""
+    frames = torch.cat([shot.embeddings for shot in shots])
+    alike = ((frames @ frames.T - OTHER_SCENE) / (SAME_SCENE - OTHER_SCENE)).clamp(0, 1)
+    on_subject = (((frames @ subjects.T).amax(-1) - OFF_SUBJECT) / (ON_SUBJECT - OFF_SUBJECT)).clamp(0, 1)
+    as_filler = (frames @ fillers.T).amax(-1)
+    edges = [0, *torch.tensor([len(shot.embeddings) for shot in shots]).cumsum(0).tolist()]
+    candidates = []
+    for first, after in combinations(range(len(edges)), 2):
+        start, end, low, high = shots[first].start, shots[after - 1].end, edges[first], edges[after]
+        if MIN_SECONDS <= end - start <= MAX_SHARE * (shots[-1].end - shots[0].start):
+            to_rest = torch.cat([alike[low:high, :low], alike[low:high, high:]], dim=1)
+            across = alike[:low, high:]
+            candidates.append(
+                Splice(
+                    start,
+                    end,
+                    apart=1 - float(to_rest.max()),
+                    off_subject=1 - float(on_subject[low:high].max()),
+                    resumes=float(across.max()) if across.numel() else 0.0,
+                    is_filler=bool(as_filler[low:high].mean() > FILLER_ABOVE),
+                )
+            )
+    return max(candidates, key=lambda splice: splice.strength, default=None)

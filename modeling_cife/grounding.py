@@ -1,0 +1,106 @@
+"""Keeps the decoder from making things up: every name, number and quotation must be in its input."""
+
+import re
+from bisect import bisect_left
+from functools import cache
+
+import torch
+from torch import Tensor
+from transformers import LogitsProcessor
+from transformers.convert_slow_tokenizer import bytes_to_unicode
+
+from .pretrained import load_preprocessor
+
+CANDIDATES = 50
+REPEAT_LENGTH = 4
+WORD = re.compile(rb"\d+(?:[.,:]\d+)*|[A-Za-z]+")
+SENTENCE_START = re.compile(rb"(?:^|[a-z\d\"')]{2}[.!?]\s)\s*$")
+TITLE_BEFORE_NAME = re.compile(rb"\b(?:Mrs|Gov|Sen|Rep|vs)\.\s*$")
+
+
+@cache
+def token_bytes(name: str) -> list[bytes]:
+    """Each token of a byte-level BPE vocabulary as bytes, since a token may be only part of a character."""
+    tokenizer = load_preprocessor(name)
+    byte_of = {character: byte for byte, character in bytes_to_unicode().items()}
+    special = set(tokenizer.all_special_tokens)
+    tokens = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
+    return [b"" if token in special else bytes(byte_of[character] for character in token) for token in tokens]
+
+
+class Source:
+    """One post's input, against which a growing explanation is checked."""
+
+    def __init__(self, text: bytes) -> None:
+        self.text = text
+        self.words = sorted({word.lower() for word in WORD.findall(text)})
+
+    def allows(self, written: bytes, piece: bytes) -> bool:
+        """Whether `piece` may follow what is `written`. An empty piece ends the explanation."""
+        text = written + piece
+        parts = text.split(b'"')
+        is_open = len(parts) % 2 == 0
+        if is_open and not piece:
+            return False
+        if (is_open or b'"' in piece) and parts[-1 if is_open else -2].rstrip(b".,") not in self.text:
+            return False
+        for word in WORD.finditer(text, written.rfind(b" ") + 1):
+            rest = text[word.end() :]
+            growing = bool(piece) and (not rest or (word[0][:1].isdigit() and rest in (b".", b",", b":")))
+            if self._is_name_or_number(word[0], text[: word.start()]) and not self._knows(word[0], rest, growing):
+                return False
+        return True
+
+    def _knows(self, word: bytes, rest: bytes, growing: bool) -> bool:
+        def next_word(prefix: bytes) -> bytes:
+            return b"".join(self.words[bisect_left(self.words, prefix) :][:1])
+
+        word = word.lower()
+        return next_word(word) == word or (growing and next_word(word + rest).startswith(word + rest))
+
+    @staticmethod
+    def _is_name_or_number(word: bytes, before: bytes) -> bool:
+        if word.islower():
+            return False
+        return (
+            word[:1].isdigit() or not SENTENCE_START.search(before[-8:]) or bool(TITLE_BEFORE_NAME.search(before[-8:]))
+        )
+
+
+class Grounded(LogitsProcessor):
+    """Of the likeliest next tokens, keeps those that the input allows and that do not repeat a phrase."""
+
+    def __init__(self, input_ids: Tensor, pieces: list[bytes]) -> None:
+        self.pieces = pieces
+        self.sources = [Source(self._text(row)) for row in input_ids.tolist()]
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:  # type: ignore[override]
+        allowed = torch.zeros_like(scores, dtype=torch.bool)
+        per_post = len(input_ids) // len(self.sources)  # beams or samples
+        best = scores.topk(min(CANDIDATES, scores.shape[-1]))
+        for row, (ids, tokens, values) in enumerate(
+            zip(input_ids.tolist(), *(t.tolist() for t in best[::-1]), strict=True)
+        ):
+            source, written = self.sources[row // per_post], self._text(ids)
+            # Two quotations often share a phrase, so only the model's own words count as repeating.
+            repeats = set() if written.count(b'"') % 2 else self._repeats(ids)
+            kept = [
+                token
+                for token, value in zip(tokens, values, strict=True)
+                if value > -torch.inf and token not in repeats and source.allows(written, self.pieces[token])
+            ]
+            allowed[row, kept or self._way_out(source, written, scores[row])] = True
+        return scores.masked_fill(~allowed, -torch.inf)
+
+    def _way_out(self, source: Source, written: bytes, scores: Tensor) -> list[int]:
+        """The likeliest allowed token of the whole vocabulary, or the one that another processor forces."""
+        ranked = scores.argsort(descending=True)[: int(scores.isfinite().sum())].tolist()
+        return next(([token] for token in ranked if source.allows(written, self.pieces[token])), ranked[:1])
+
+    def _text(self, ids: list[int]) -> bytes:
+        return b"".join(self.pieces[token] for token in ids)
+
+    @staticmethod
+    def _repeats(ids: list[int]) -> set[int]:
+        tail = ids[1 - REPEAT_LENGTH :]
+        return {ids[end] for end in range(len(tail), len(ids)) if ids[end - len(tail) : end] == tail}

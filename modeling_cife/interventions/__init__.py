@@ -1,0 +1,1 @@
+"""The two backdoor adjustments of the paper, on plain tensors."""

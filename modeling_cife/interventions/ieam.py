@@ -1,0 +1,49 @@
+"""The interventional explanation aspect module: P(W | do(F)) over a dictionary C of the training rows' rationales."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class Ieam(nn.Module):
+    """Guided attention from the encoder's states to `C = W_e · P_w`. It adds nothing until it is trained."""
+
+    def __init__(
+        self,
+        hidden_size: int,
+        num_rationales: int,
+        rationale_size: int,
+        prior: Sequence[float],
+        heads: int,
+        dropout: float,
+    ) -> None:
+        super().__init__()
+        self.prior, self.heads = tuple(prior), heads
+        self.rationales = nn.Buffer(torch.zeros(num_rationales, rationale_size))  # W_e
+        self.aspects = nn.Buffer(torch.zeros(num_rationales, dtype=torch.long))
+        self.projection = nn.Linear(rationale_size, hidden_size, bias=False)  # P_w
+        self.query, self.key, self.value, self.output = (
+            nn.Linear(hidden_size, hidden_size, bias=False) for _ in "qkvo"
+        )
+        self.dropout = nn.Dropout(dropout)
+        nn.init.normal_(self.projection.weight, std=0.5)  # rationales have unit length, so C gets this spread
+        nn.init.zeros_(self.output.weight)
+
+    def forward(self, states: Tensor, own_rows: Tensor | None = None) -> Tensor:
+        """E_I for states (B, S, D). `own_rows` (B,) is each training row's own entry, or -1."""
+        weights = self.entry_weights(own_rows if own_rows is not None else self.aspects.new_full((len(states),), -1))
+        dictionary = self.projection(self.rationales)[None]  # (1, U, D)
+        query, key, value = (
+            tensor.unflatten(-1, (self.heads, -1)).transpose(1, 2).expand(len(states), -1, -1, -1)
+            for tensor in (self.query(states), self.key(dictionary), self.value(dictionary))
+        )
+        bias = weights.log().to(query.dtype)[:, None, None]  # (B, 1, 1, U)
+        attended = nn.functional.scaled_dot_product_attention(query, key, value, attn_mask=bias)
+        return self.dropout(self.output(attended.transpose(1, 2).flatten(2)))
+
+    def entry_weights(self, own_rows: Tensor) -> Tensor:
+        """(B, U): each aspect's entries share its prior, however many they are, and a row never sees its own."""
+        visible = (torch.arange(len(self.aspects), device=own_rows.device) != own_rows[:, None]).float()
+        counts = visible @ nn.functional.one_hot(self.aspects, len(self.prior)).float()  # (B, aspects)
+        return visible * (visible.new_tensor(self.prior) / counts.clamp(min=1))[:, self.aspects]

@@ -1,0 +1,268 @@
+"""CIFE: a base model between two causal interventions, with a verdict that its explanation follows."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from peft import LoraConfig, inject_adapter_in_model
+from torch import Tensor, nn
+from transformers import AutoConfig, GenerationConfig, GenerationMixin, LogitsProcessorList, PreTrainedModel
+from transformers.modeling_outputs import BaseModelOutput
+from transformers.utils import ModelOutput
+
+from .backbones.mrgt import LORA_TARGETS, Mrgt, relation_edges
+from .checkpoints import BASE_PREFIX, HUB_OPTIONS, base_weights, read_weights
+from .configuration_cife import CifeConfig
+from .encoding import POST_INPUTS
+from .errors import InputError
+from .grounding import Grounded, token_bytes
+from .interventions.ieam import Ieam
+from .interventions.ivod import Ivod
+from .labels import IGNORE, Reason, Segment, Verdict
+from .pretrained import fetch
+from .verdict import Judgement, Reader, decide
+
+TOKENS_PER_CATEGORY = 4
+
+
+@dataclass
+class CifeOutput(ModelOutput):
+    """`logits` are the decoder's. `memory` is what it attends to: `F + E_I` and the condition."""
+
+    loss: Tensor | None = None
+    logits: Tensor | None = None
+    scores: Tensor | None = None
+    aspect_scores: Tensor | None = None
+    verdicts: Tensor | None = None
+    memory: Tensor | None = None
+
+
+class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
+    config: CifeConfig
+    supports_gradient_checkpointing = True
+    accepts_loss_kwargs = False  # the loss is a plain mean
+    _supports_sdpa = True
+    _tied_weights_keys = {  # noqa: RUF012
+        f"{BASE_PREFIX}{layer}.weight": f"{BASE_PREFIX}model.shared.weight"
+        for layer in ("lm_head", "model.encoder.embed_tokens", "model.decoder.embed_tokens")
+    }
+
+    def __init__(self, config: CifeConfig) -> None:
+        super().__init__(config)
+        text: Any = config.text_config
+        hidden, prior = text.d_model, config.category_prior or 1 / config.num_categories
+        self.backbone = Mrgt(text, config.graph_gate)
+        self.ivod = Ivod(
+            config.region_size, len(config.object_labels), config.num_categories, prior * config.confounder_scale
+        )
+        self.category_tokens = nn.Buffer(torch.full((config.num_categories, TOKENS_PER_CATEGORY), text.pad_token_id))
+        self.region_projection = nn.Linear(config.region_size, hidden, bias=False)
+        self.ieam = Ieam(
+            hidden,
+            config.num_rationales,
+            config.rationale_size,
+            config.aspect_prior,
+            config.ieam_heads,
+            config.ieam_dropout,
+        )
+        self.reader = Reader(hidden, text.vocab_size)
+        self.verdict_embedding = nn.Embedding(len(Verdict), hidden)
+        self.reason_embedding = nn.Embedding(len(Reason), hidden)
+        self.style_embedding = nn.Embedding(2, hidden)  # 1: as the annotations are written; 0: quoting the evidence
+        nn.init.normal_(self.region_projection.weight, std=1e-3)
+        for embedding in (self.verdict_embedding, self.reason_embedding, self.style_embedding):
+            nn.init.normal_(embedding.weight, std=0.04)
+        self.generation_config = _default_decoding(text)
+        self.post_init()
+        if config.lora_rank:
+            lora = LoraConfig(r=config.lora_rank, lora_alpha=config.lora_alpha, target_modules=LORA_TARGETS)
+            inject_adapter_in_model(lora, self.backbone.bart)
+            self._keys_to_ignore_on_save = {
+                k for k in self.state_dict() if k.startswith(BASE_PREFIX) and "lora_" not in k
+            }
+        self._freeze()
+
+    def _freeze(self) -> None:
+        """Explanations train neither the base model under LoRA nor IVOD, which only labelled boxes can train."""
+        for name, parameter in self.named_parameters():
+            parameter.requires_grad_(not (name in (self._keys_to_ignore_on_save or ()) or name.startswith("ivod.")))
+
+    def _init_weights(self, module: nn.Module) -> None:
+        """Each module sets its own starting weights, several of them to zero or the identity."""
+
+    def forward(
+        self,
+        input_ids: Tensor,
+        attention_mask: Tensor,
+        segment_ids: Tensor,
+        word_ids: Tensor,
+        token_categories: Tensor,
+        region_features: Tensor,
+        region_probabilities: Tensor,
+        similarities: Tensor,
+        suspicions: Tensor,
+        familiar: Tensor,
+        abstain: Tensor,
+        labels: Tensor | None = None,
+        decoder_input_ids: Tensor | None = None,
+        conditions: Tensor | None = None,
+        class_labels: Tensor | None = None,
+        own_rows: Tensor | None = None,
+    ) -> CifeOutput:
+        """The arguments up to `abstain` come from `CifeProcessor`.
+
+        Args:
+            labels: The reference explanation. It reaches the decoder alone.
+            conditions: (B, 2), the `Verdict` and `Reason` to explain. By default, the model's own.
+            class_labels: 0 for an honest post, else 1 + its aspect.
+            own_rows: Each training row's entry in the aspect dictionary, which is hidden from it, or -1.
+        """
+        embeddings, categories = self._embed(
+            input_ids, segment_ids, token_categories, region_features, region_probabilities
+        )
+        edges = relation_edges(segment_ids, word_ids, categories)
+        if not self.config.use_graph:
+            edges = torch.eye(input_ids.shape[1], device=edges.device).expand_as(edges)
+        states = self.backbone(embeddings, attention_mask, edges)  # F: (B, S, D)
+
+        state_logits = self.reader(states, segment_ids)
+        reader_logits = (state_logits.detach() + self.reader.word_logits(input_ids, segment_ids, similarities)) / 2
+        judgement = decide(self.config, reader_logits, suspicions, familiar, abstain)
+
+        if self.config.use_ieam and self.config.num_rationales:
+            states = states + self.ieam(states, own_rows)  # F + E_I
+        memory = states + self._condition(judgement, conditions, familiar)[:, None]
+
+        loss = logits = None
+        if labels is not None or decoder_input_ids is not None:
+            decoded = self.backbone.bart(
+                encoder_outputs=BaseModelOutput(memory),
+                attention_mask=attention_mask,
+                decoder_input_ids=decoder_input_ids,
+                labels=labels,
+                use_cache=False,
+            )
+            loss, logits = decoded.loss, decoded.logits
+        if class_labels is not None:
+            reading = nn.functional.cross_entropy(
+                state_logits, class_labels, ignore_index=IGNORE, reduction="none"
+            ).mean()
+            loss = self.config.reader_loss_weight * reading + (0 if loss is None else loss)
+        return CifeOutput(loss, logits, judgement.scores, judgement.aspect_scores, judgement.verdicts, memory)
+
+    def recognise(self, features: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
+        """Regions' features and class probabilities after IVOD, or the detector's own with IVOD off."""
+        features, probabilities = features.to(self.dtype), probabilities.to(self.dtype)
+        if not self.config.use_ivod:
+            return features, probabilities
+        features, logits = self.ivod(features, probabilities)
+        return features, logits.softmax(-1)
+
+    def _embed(
+        self, input_ids: Tensor, segment_ids: Tensor, categories: Tensor, features: Tensor, probabilities: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """X = {T, X_I, A}, and each token's category. An object slot with no category holds the post's next region."""
+        embed = self.backbone.bart.get_input_embeddings()
+        is_token = (self.category_tokens != self.config.pad_token_id)[..., None]
+        words = (embed(self.category_tokens) * is_token).sum(1) / is_token.sum(1).clamp(min=1)  # (N, D)
+        means = self.ivod.disentangle(self.ivod.dictionary) * (self.ivod.counts > 0)[:, None] * self.config.use_ivod
+        named = (segment_ids == Segment.OBJECTS) & (categories >= 0)
+        seen = (segment_ids == Segment.OBJECTS) & (categories < 0)
+        embeddings, categories = embed(input_ids).clone(), categories.clone()
+        embeddings[named] = (words + self.region_projection(means))[categories[named]].to(embeddings.dtype)
+        if seen.any():
+            present = probabilities.sum(-1) > 0  # (B, K)
+            features, probabilities = self.recognise(features[present], probabilities[present])
+            mixture = self.ivod.to_categories(probabilities)  # (regions, N)
+            embeddings[seen] = (mixture @ words + self.region_projection(features)).to(embeddings.dtype)
+            categories[seen] = mixture.argmax(-1)
+        return embeddings, categories
+
+    def _condition(self, judgement: Judgement, conditions: Tensor | None, familiar: Tensor) -> Tensor:
+        verdicts, reasons = (judgement.verdicts, judgement.reasons) if conditions is None else conditions.unbind(-1)
+        annotated = familiar & (reasons <= Reason.CA)
+        if conditions is None and not self.config.explains_honest_posts:
+            verdicts = torch.full_like(verdicts, Verdict.MISLEADING)  # the only verdict that its decoder has seen
+        return (
+            self.verdict_embedding(verdicts) + self.reason_embedding(reasons) + self.style_embedding(annotated.long())
+        )
+
+    @torch.no_grad()
+    def generate(self, input_ids: Tensor | None = None, **kwargs: Any) -> Any:  # type: ignore[override]
+        """Explain the model's own verdict. It takes the processor's output and any option of `transformers`."""
+        return self.explain(input_ids=input_ids, **kwargs)[1]
+
+    @torch.no_grad()
+    def explain(self, grounded: bool = True, **kwargs: Any) -> tuple[CifeOutput, Any]:
+        """The verdict and the generated explanation, from one pass of the encoder."""
+        if missing := [name for name in POST_INPUTS if kwargs.get(name) is None]:
+            raise InputError(f"generate() takes all that CifeProcessor returns, and lacks {', '.join(missing)}")
+        post = {name: kwargs.pop(name) for name in POST_INPUTS}
+        for answer in ("labels", "conditions", "class_labels", "own_rows"):
+            kwargs.pop(answer, None)
+        output = self(**post)
+        processors = LogitsProcessorList(kwargs.pop("logits_processor", None) or [])
+        if grounded:
+            processors.append(Grounded(post["input_ids"], token_bytes(self.config.base_model)))
+        self.backbone.bart.generation_config = _adapt_defaults(self.generation_config, kwargs)
+        return output, self.backbone.bart.generate(
+            encoder_outputs=BaseModelOutput(output.memory),
+            attention_mask=post["attention_mask"],
+            logits_processor=processors,
+            **kwargs,
+        )
+
+    @classmethod
+    def from_base(cls, config: CifeConfig) -> Self:
+        """An untrained model on the pretrained base, with empty dictionaries."""
+        # Dropout inside attention and the feed-forward layers rules out the fused kernels, and is slow on a CPU.
+        config.text_config = fetch(AutoConfig, config.base_model, attention_dropout=0.0, activation_dropout=0.0)
+        if (kind := config.text_config.model_type) != "bart":
+            raise InputError(f"{config.base_model}: MRGT needs a BART model, and this is {kind}")
+        model = cls(config)
+        model.load_state_dict(base_weights(config, model.state_dict()), strict=False)
+        return model
+
+    @classmethod
+    def from_pretrained(cls, name: str | os.PathLike[str], *args: Any, config: Any = None, **kwargs: Any) -> Any:  # type: ignore[override]
+        """Load a checkpoint, over its base model if it holds only LoRA and the CIFE modules."""
+        hub = {option: kwargs.pop(option) for option in HUB_OPTIONS if option in kwargs}
+        place = hub | {option: kwargs.pop(option) for option in ("revision", "subfolder") if kwargs.get(option)}
+        if not isinstance(config, CifeConfig):
+            config, kwargs = CifeConfig.from_pretrained(config or name, return_unused_kwargs=True, **place, **kwargs)
+        weights = read_weights(str(name), **place)
+        if config.lora_rank:
+            weights = base_weights(config, weights, **hub) | weights
+        wants_report = kwargs.pop("output_loading_info", False)
+        kwargs.setdefault("generation_config", GenerationConfig.from_pretrained(name, **place))
+        model, report = super().from_pretrained(
+            None, *args, config=config, state_dict=weights, output_loading_info=True, **kwargs
+        )
+        if missing := sorted(report["missing_keys"]):
+            raise InputError(f"{name}: the checkpoint lacks {len(missing)} weights, such as {missing[0]}")
+        model._freeze()
+        model.name_or_path = model.config.name_or_path = str(name)
+        return (model, report) if wants_report else model
+
+
+def _default_decoding(text: Any) -> GenerationConfig:
+    return GenerationConfig(
+        decoder_start_token_id=text.decoder_start_token_id,
+        bos_token_id=text.bos_token_id,
+        forced_bos_token_id=text.bos_token_id,
+        eos_token_id=text.eos_token_id,
+        pad_token_id=text.pad_token_id,
+        max_length=160,
+    )
+
+
+def _adapt_defaults(defaults: GenerationConfig, options: dict[str, Any]) -> GenerationConfig:
+    """The default decoding, less what the caller's options rule out: a streamer or sampling takes no beams."""
+    settings = defaults.to_diff_dict()
+    single = options.get("streamer") is not None or options.get("do_sample")
+    if options.get("num_beams", 1 if single else defaults.num_beams) == 1:
+        settings.update(num_beams=1, length_penalty=None, early_stopping=None)
+    if "max_new_tokens" in options:
+        settings.pop("max_length", None)
+    return GenerationConfig(**settings)

@@ -1,0 +1,1 @@
+"""A file in, timed observations out."""

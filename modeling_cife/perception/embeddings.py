@@ -1,0 +1,44 @@
+"""Unit-length embeddings: of sentences, and of pictures and text in one space."""
+
+from collections.abc import Sequence
+
+import torch
+from PIL import Image
+from torch.nn.functional import normalize
+from transformers import AutoImageProcessor, AutoModel
+
+from ..pretrained import load_model, load_preprocessor
+
+BATCH_SIZE = 16
+
+
+@torch.no_grad()
+def embed_sentences(texts: Sequence[str], name: str, device: str = "cpu") -> torch.Tensor:
+    model, tokenizer = load_model(AutoModel, name, device), load_preprocessor(name)
+    embeddings = torch.zeros(len(texts), model.config.hidden_size)
+    order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+    for start in range(0, len(order), BATCH_SIZE):
+        batch = order[start : start + BATCH_SIZE]
+        inputs = tokenizer(
+            [texts[i] for i in batch], padding=True, truncation=True, max_length=256, return_tensors="pt"
+        )
+        states = model(**inputs.to(device)).last_hidden_state * inputs["attention_mask"][..., None]
+        embeddings[batch] = normalize(states.sum(1), dim=-1).cpu()
+    return embeddings
+
+
+@torch.no_grad()
+def embed_images(images: Sequence[Image.Image], name: str, device: str = "cpu") -> torch.Tensor:
+    model, processor = load_model(AutoModel, name, device), load_preprocessor(name, AutoImageProcessor)
+    pixels = processor(list(images), return_tensors="pt").pixel_values
+    features = [model.get_image_features(batch.to(device)).pooler_output.cpu() for batch in pixels.split(BATCH_SIZE)]
+    return normalize(torch.cat(features), dim=-1)
+
+
+@torch.no_grad()
+def embed_for_images(texts: Sequence[str], name: str, device: str = "cpu") -> torch.Tensor:
+    """Text in the pictures' space. SigLIP was trained on text padded to 64 tokens, and needs the same."""
+    model, tokenizer = load_model(AutoModel, name, device), load_preprocessor(name)
+    ids = tokenizer(list(texts), padding="max_length", truncation=True, max_length=64, return_tensors="pt").input_ids
+    features = [model.get_text_features(batch.to(device)).pooler_output.cpu() for batch in ids.split(BATCH_SIZE)]
+    return normalize(torch.cat(features), dim=-1)

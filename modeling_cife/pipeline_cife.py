@@ -1,0 +1,132 @@
+"""The `fake-news-video-explanation` pipeline."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+import torch
+from transformers import Pipeline
+
+from .errors import InputError
+from .evidence.case import Case
+from .labels import ASPECTS, Verdict
+from .perception.observations import Observation, Region
+from .posts import Post
+
+TASK = "fake-news-video-explanation"
+
+
+class CifePipeline(Pipeline):
+    """Takes a post, `{"title", "video", "transcript", "description"}`, and returns plain JSON.
+
+    A list gives a list. Any other iterable, such as a generator or a `Dataset`, streams. Keyword arguments other than
+    `batch_size` go to `generate()`.
+    """
+
+    _load_processor = True
+    _load_tokenizer = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+    model: Any
+    processor: Any
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.processor.device = str(self.device)
+        used, built_for = self.processor.perceiver.detector, self.model.config.detector
+        if used != built_for:
+            raise InputError(f"the processor detects with {used}, but the model's dictionary was built for {built_for}")
+
+    def __call__(self, inputs: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        if isinstance(inputs, Mapping | str | bytes) or not isinstance(inputs, Iterable):
+            return self([inputs], **kwargs)[0]
+        results = super().__call__((post for post in inputs), **kwargs)
+        return list(results) if isinstance(inputs, list | tuple) else iter(results)
+
+    def get_iterator(
+        self,
+        inputs: Iterable[Any],
+        num_workers: int,
+        batch_size: int,
+        preprocess_params: Any,
+        forward_params: Any,
+        postprocess_params: Any,
+    ) -> Iterator[dict[str, Any]]:
+        """Batch with the processor's own padding, which knows the graph and the regions."""
+        posts = iter(inputs)
+        while batch := list(islice(posts, batch_size)):
+            yield from self.run_single(batch, preprocess_params, forward_params, postprocess_params)
+
+    def _sanitize_parameters(self, generate_kwargs: Any = None, **options: Any) -> tuple[Any, Any, Any]:
+        return {}, {**options, **(generate_kwargs or {})}, {}
+
+    def preprocess(self, input_: list[Any], **_: Any) -> dict[str, Any]:
+        posts = [Post.from_mapping(post) for post in input_]
+        return self._encode([self.processor.examine(post) for post in posts])
+
+    def explain_cases(self, cases: list[Case], **options: Any) -> list[dict[str, Any]]:
+        """Results for cases from `processor.examine`, which can try many titles on a video that it observed once."""
+        return self.postprocess(self.forward(self._encode(cases), **options))
+
+    def _encode(self, cases: list[Case]) -> dict[str, Any]:
+        return {"cases": cases, "inputs": self.processor.collate([self.processor.encode(case) for case in cases])}
+
+    def _forward(self, input_tensors: dict[str, Any], **options: Any) -> Any:
+        output, generated = self.model.explain(**input_tensors["inputs"], **options)
+        return {
+            "cases": input_tensors["cases"],
+            "objects": [self._objects(case.clip.regions) for case in input_tensors["cases"]],
+            "sequences": getattr(generated, "sequences", generated),
+            **{name: output[name] for name in ("scores", "aspect_scores", "verdicts")},
+        }
+
+    def postprocess(self, model_outputs: Any, **_: Any) -> list[dict[str, Any]]:
+        cases: list[Case] = model_outputs["cases"]
+        texts = self.processor.batch_decode(model_outputs["sequences"], skip_special_tokens=True)
+        results = []
+        for index, case in enumerate(cases):
+            verdict, aspect_scores = (
+                Verdict(int(model_outputs["verdicts"][index])),
+                model_outputs["aspect_scores"][index],
+            )
+            results.append(
+                {
+                    "explanation": texts[index * len(texts) // len(cases)].strip(),
+                    "verdict": verdict.name.lower(),
+                    "score": float(model_outputs["scores"][index]),
+                    "aspect": ASPECTS[int(aspect_scores.argmax())] if verdict == Verdict.MISLEADING else None,
+                    "aspect_scores": dict(zip(ASPECTS, aspect_scores.tolist(), strict=True)),
+                    "evidence": [_evidence(seen) for seen in case.evidence],
+                    "transcript": case.clip.transcript,
+                    "description": case.clip.description,
+                    "objects": model_outputs["objects"][index],
+                }
+            )
+        return results
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
+        self.model.save_pretrained(save_directory, **kwargs)
+        self.processor.save_pretrained(save_directory)
+
+    def _objects(self, regions: list[Region]) -> list[dict[str, Any]]:
+        """Each region under the label that IVOD gives it."""
+        if not regions:
+            return []
+        features = torch.stack([region.feature for region in regions]).to(self.device)
+        probabilities = torch.stack([region.probabilities for region in regions]).to(self.device)
+        shares, classes = self.model.recognise(features, probabilities)[1].max(-1)
+        labels = self.model.config.object_labels
+        return [
+            {
+                "label": labels[index],
+                "score": round(share * region.confidence, 3),
+                "time": region.time,
+                "box": list(region.box),
+            }
+            for region, share, index in zip(regions, shares.tolist(), classes.tolist(), strict=True)
+        ]
+
+
+def _evidence(seen: Observation) -> dict[str, Any]:
+    source = "speech" if seen.source == "speech" else "frame"
+    text = f"On screen: {seen.text}" if seen.source == "screen" else seen.text
+    return {"source": source, "start": seen.start, "end": seen.end, "text": text}

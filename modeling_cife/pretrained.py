@@ -1,0 +1,51 @@
+"""The pretrained models that CIFE builds on, downloaded on first use and loaded once per process.
+
+A model is named as `repository`, `repository@revision` or a local folder.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoTokenizer
+from transformers.utils import logging
+
+BART = "facebook/bart-base@aadd2ab0ae0c8268c7c9693540e9904811f36177"
+DETR = "facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
+WHISPER = "openai/whisper-base@e37978b90ca9030d5170a5c07aadb050351a65bb"
+SMOLVLM = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct@9cda5c165b28c68a52e9bb542d2b89f0f6963709"
+SIGLIP = "google/siglip-base-patch16-224@7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+DEBERTA = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hold back the library's remarks on third-party checkpoints, which no user can act on. Progress still shows."""
+    level = logging.get_verbosity()
+    logging.set_verbosity(max(level, logging.ERROR))
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+
+
+@quiet()
+def fetch(auto_class: Any, name: str, **kwargs: Any) -> Any:
+    """Call `auto_class.from_pretrained` on a name that may carry a revision."""
+    repository, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
+    return auto_class.from_pretrained(repository, revision=revision or "main", **kwargs)
+
+
+@cache
+def load_model(auto_class: Any, name: str, device: str) -> Any:
+    """A frozen model, shared by everything in the process that asks for it."""
+    return fetch(auto_class, name, dtype=torch.float32, use_safetensors=True).requires_grad_(False).to(device)
+
+
+@cache
+def load_preprocessor(name: str, auto_class: Any = AutoTokenizer) -> Any:
+    return fetch(auto_class, name)

@@ -1,0 +1,1 @@
+"""Data, dictionaries, the training recipe and metrics."""

@@ -1,0 +1,135 @@
+"""Fakes made from honest posts, each with an explanation that is true by construction.
+
+Every title, voice-over and shot comes from the same pool of honest posts, and half of the examples are left honest, so
+that only the relation between a post's parts gives its label away.
+"""
+
+import json
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from .. import pretrained
+from ..errors import InputError
+from ..evidence.case import Case
+from ..evidence.similarity import Meanings
+from ..labels import Reason, Verdict
+from ..perception.observations import Clip, Observation
+from .examples import Example, constructed
+from .twists import twists
+
+FAKES = ("twisted", "swapped", "dubbed", "twisted", "spliced")
+BALANCED = tuple(kind for fake in FAKES for kind in ("honest", fake))
+# A decoder also has to learn what to say when there is no verdict.
+EVERY_EXPLANATION = ("honest", *FAKES, "unsure", "unjudged")
+UNREADABLE_TITLES = (
+    "Шторм закрыл порт",
+    "市长宣布新的地铁线路",
+    "El puente cerrado tras la tormenta",
+    "?!? 🔥🔥",
+    "Brücke gesperrt",
+)
+UNRELATED_BELOW = 0.2
+
+
+@dataclass(frozen=True)
+class HonestPost:
+    """A title that fits its clip. `twisted` is an optional false title, which the `against` part contradicts."""
+
+    title: str
+    clip: Clip
+    twisted: str | None = None
+    against: str | None = None
+
+
+def packaged_posts(seed: int = 0) -> list[HonestPost]:
+    """200 model-written posts in the captioner's and Whisper's style, with random times. Some carry a banner."""
+    rng, posts = random.Random(seed), []
+    for line in Path(__file__).with_name("honest_posts.jsonl").read_text(encoding="utf-8").splitlines():
+        post = json.loads(line)
+        pace = rng.choice([None, 2, 4, 4, 10, 20, 60, 200])  # None is supplied text
+        footage = _timed("footage", post["captions"], pace, rng)
+        banner = [post["title"].upper()] if pace and rng.random() < 0.15 else []
+        clip = Clip(_timed("speech", post["speech"], pace, rng), footage, _timed("screen", banner, pace, rng))
+        against = "screen" if banner else {"frame": "footage", "speech": "speech"}[post["twisted_against"]]
+        posts.append(HonestPost(post["title"], clip, post["twisted"], against))
+    return posts
+
+
+def make_counterfactuals(
+    posts: Sequence[HonestPost],
+    count: int,
+    kinds: Sequence[str] = BALANCED,
+    encoder: str = pretrained.MINILM,
+    seed: int = 0,
+) -> list[Example]:
+    """`count` examples, cycling through `kinds`. A kind that no post allows is skipped."""
+    maker = _Maker(posts, encoder, random.Random(seed))
+    examples: list[Example] = []
+    while len(examples) < count:
+        if not (made := [example for kind in kinds if (example := next(maker.make(kind), None))]):
+            raise InputError(f"none of {', '.join(kinds)} can be made from these {len(posts)} posts")
+        examples += made
+    return examples[:count]
+
+
+class _Maker:
+    def __init__(self, posts: Sequence[HonestPost], encoder: str, rng: random.Random) -> None:
+        self.posts, self.rng = posts, rng
+        self.meanings = [Meanings.embed(post.title, post.clip, encoder) for post in posts]
+
+    def make(self, kind: str) -> Iterator[Example]:
+        for index in self.rng.sample(range(len(self.posts)), len(self.posts)):
+            post, meanings = self.posts[index], self.meanings[index]
+            ranked = meanings.ranked(post.clip.observations)
+            others = [
+                p for p, m in zip(self.posts, self.meanings, strict=True) if m.title @ meanings.title < UNRELATED_BELOW
+            ]
+            case = Case(post.title, post.clip, [seen for seen in ranked if seen.source == post.against] or ranked)
+            if not ranked:
+                continue
+            if kind == "unjudged":
+                yield self._unjudged(case)
+            elif kind in ("honest", "unsure"):
+                yield constructed(case, Verdict.CONSISTENT if kind == "honest" else Verdict.UNSURE)
+            elif kind == "twisted":
+                yield from self._twisted(post, case)
+            elif others:
+                yield from self._mixed(kind, case, self.rng.choice(others))
+
+    def _unjudged(self, case: Case) -> Example:
+        if self.rng.random() < 0.4:
+            return constructed(Case(case.title, Clip()), Verdict.UNSURE)
+        # Any title will do, so that the decoder follows the reason that it is given and not a few foreign words.
+        title = self.rng.choice([case.title, case.title[::-1].title(), self.rng.choice(UNREADABLE_TITLES)])
+        return constructed(Case(title, case.clip), Verdict.UNSURE, Reason.UNREADABLE)
+
+    def _twisted(self, post: HonestPost, case: Case) -> Iterator[Example]:
+        titles = [title for _, title in twists(post.title, case.evidence[0].text, self.rng)]
+        if titles := titles + ([post.twisted] if post.twisted else []):
+            yield constructed(replace(case, title=self.rng.choice(titles)), Verdict.MISLEADING, Reason.CD)
+
+    def _mixed(self, kind: str, case: Case, other: HonestPost) -> Iterator[Example]:
+        clip = case.clip
+        if kind == "swapped":
+            yield constructed(replace(case, title=other.title), Verdict.MISLEADING, Reason.UNRELATED)
+        elif kind == "dubbed" and clip.footage and other.clip.speech:
+            lead = max(other.clip.speech, key=lambda sentence: len(sentence.text))
+            yield constructed(
+                Case(case.title, replace(clip, speech=other.clip.speech), [lead]), Verdict.MISLEADING, Reason.SV
+            )
+        elif kind == "spliced" and len(clip.footage) > 1 and other.clip.footage:
+            footage, position = list(clip.footage), self.rng.randrange(len(clip.footage))
+            footage[position] = replace(footage[position], text=self.rng.choice(other.clip.footage).text)
+            spliced = Case(case.title, replace(clip, footage=footage), [footage[position]])
+            yield constructed(spliced, Verdict.MISLEADING, Reason.ST)
+
+
+def _timed(source: str, texts: list[str], pace: float | None, rng: random.Random) -> list[Observation]:
+    observations, start = [], rng.choice([0, rng.random()]) * (pace or 0)
+    for text in texts:
+        end = start + rng.uniform(0.5, 1.5) * (pace or 0)
+        observations.append(Observation(source, text, *((start, end) if pace else ())))  # type: ignore[arg-type]
+        start = end
+    return observations

@@ -1,0 +1,98 @@
+"""Reads a folder in FakeVE's layout."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from datasets import Dataset, DatasetDict, Features, Value
+
+from ..errors import InputError
+from ..posts import Post
+
+ASPECT_OF_CLASS = {"ft": "CD", "fv": "ST", "fa": "SV", "fc": "CA"}
+SPLIT_FILES = {"train": "vid_train.txt", "validation": "vid_val.txt", "test": "vid_test.txt"}
+VIDEO_SUFFIXES = {".mp4", ".webm", ".mkv", ".mov", ".avi", ".flv", ".m4v", ".ts", ".3gp", ".wmv", ".mpg"}
+TEXT_FIELDS = ("video_id", "class", "contextual_class", "label", "subject", "title", "audio_transcript", "annotation")
+FEATURES = Features({name: Value("string") for name in (*TEXT_FIELDS, "description", "transcript", "aspect", "video")})
+
+
+def load_fakeve(folder: str | os.PathLike[str], videos: str | os.PathLike[str] | None = None) -> DatasetDict:
+    """Load `data.json` and `data-split/vid_{train,val,test}.txt` as `train`, `validation` and `test`.
+
+    Rows keep FakeVE's fields, and gain `aspect` (`None` if honest), `transcript` and `video`, so that each is a post
+    for the pipeline. `video` is the file named after the id in `videos`, by default `FOLDER/videos`, or `None`.
+    """
+    root = Path(folder)
+    if videos is not None and not Path(videos).is_dir():
+        raise InputError(f"{videos}: no such folder")
+    files = {
+        path.stem: str(path)
+        for path in Path(videos or root / "videos").glob("*")
+        if path.suffix.lower() in VIDEO_SUFFIXES
+    }
+    rows = _read_rows(root / "data.json", files)
+    splits = DatasetDict()
+    split_of: dict[str, str] = {}
+    for split, name in SPLIT_FILES.items():
+        path = root / "data-split" / name
+        ids = list(dict.fromkeys(filter(None, map(str.strip, _read(path).splitlines()))))
+        for video_id in ids:
+            if video_id not in rows:
+                raise InputError(f"{path}: the id {video_id!r} is not in data.json")
+            if split_of.setdefault(video_id, name) != name:
+                raise InputError(f"{path}: the id {video_id!r} is also in {split_of[video_id]}")
+        splits[split] = Dataset.from_dict({field: [rows[i][field] for i in ids] for field in FEATURES}, FEATURES)
+    return splits
+
+
+def row_post(row: dict[str, Any]) -> Post | None:
+    """A row as a post, or `None` if it has nothing beside its title."""
+    return Post.from_mapping(row) if row["video"] or row["transcript"] or row["description"] else None
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+
+
+def _read_rows(path: Path, files: dict[str, str]) -> dict[str, dict[str, Any]]:
+    try:
+        records = json.loads(_read(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}: not valid JSON ({error})") from error
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise InputError(f"{path}: expected a list of objects")
+    rows: dict[str, dict[str, Any]] = {}
+    for number, record in enumerate(records, 1):
+        row = _parse(record, f"{path}, row {number}")
+        row["video"] = files.get(row["video_id"])
+        if rows.setdefault(row["video_id"], row) != row:
+            raise InputError(f"{path}, row {number}: a different row has the id {row['video_id']!r} too")
+    return rows
+
+
+def _parse(record: dict[str, Any], where: str) -> dict[str, Any]:
+    given = {key.strip().lower(): str(value).strip() for key, value in record.items() if value is not None}
+    row: dict[str, Any] = {name: given.get(name, "") for name in TEXT_FIELDS}
+    for name in ("video_id", "title"):
+        if not row[name]:
+            raise InputError(f"{where}: no {name}")
+    kind, label = row["class"].lower(), row["label"].lower()
+    if kind and kind not in ASPECT_OF_CLASS:
+        raise InputError(f"{where}: the class {row['class']!r} is not one of {', '.join(ASPECT_OF_CLASS)}")
+    if bool(kind) == (label in ("true", "real")):
+        raise InputError(
+            f"{where}: label {row['label']!r} with class {kind!r}; a fake has a class, and a true post none"
+        )
+    return row | {
+        "class": kind,
+        "label": "false" if kind else "true",
+        "aspect": ASPECT_OF_CLASS.get(kind),
+        "description": given.get("description") or None,
+        "transcript": given.get("audio_transcript"),
+    }

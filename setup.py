@@ -1,0 +1,49 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+EXTRAS = {
+    "sample": ["piper-tts>=1.8,<2", "scikit-image>=0.26"],
+    "test": ["hypothesis>=6.179", "mypy>=2.5,<3", "pytest>=9.2", "ruff>=0.17,<0.18"],
+}
+EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
+
+setup(
+    name="modeling-cife",
+    version="0.1.0",
+    description="Says whether a news video and its title fit together, and explains why.",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=["modeling_cife*"]),
+    package_data={"modeling_cife": ["py.typed", "evidence/weights.json", "starter/*", "training/*.jsonl"]},
+    entry_points={"console_scripts": ["cife = modeling_cife.app.cli:main"]},
+    install_requires=[
+        "accelerate>=1.16,<2",
+        "av>=18.1,<19",
+        "datasets>=5.2,<6",
+        "evaluate>=0.4.6,<0.5",
+        "huggingface_hub>=2.8,<3",
+        "lingua-language-detector>=2.1,<3",
+        "num2words>=0.5.14",  # SmolVLM2's processor imports it
+        "numpy>=2.4",
+        "onnxruntime>=1.32,<2",
+        "peft>=0.22,<0.23",
+        "pillow>=13",
+        "protobuf>=7",  # with sentencepiece, for SigLIP's tokenizer
+        "rapidocr>=3.10,<4",
+        "rouge_score>=0.1.2",
+        "safetensors>=0.8",
+        "scikit-learn>=1.9,<2",
+        "scipy>=1.17",
+        "sentencepiece>=0.2",
+        "silero-vad>=6.3,<7",
+        "timm>=1.0.32,<2",  # DETR's backbone
+        "torch>=2.14,<3",
+        "torchvision>=0.29,<1",
+        "tqdm>=4.70",
+        "transformers>=5.27,<5.28",
+    ],
+    extras_require=EXTRAS,
+)

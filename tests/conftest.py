@@ -1,0 +1,120 @@
+import json
+import os
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+import torch
+from hypothesis import settings
+from transformers import BartConfig, BartForConditionalGeneration, pipeline
+
+from modeling_cife import TASK, CifeConfig, CifeForExplanationGeneration, CifeProcessor, pretrained
+from modeling_cife.evidence.case import Case
+from modeling_cife.perception.observations import Clip, Region
+
+ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "examples" / "sample.mp4"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("CIFE_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("needs the real data in ../shared/data, or in the folder that CIFE_DATA names")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def starter():
+    return pipeline(TASK)
+
+
+@pytest.fixture(scope="session")
+def tiny_bart(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bart")
+    sizes = {
+        f"{side}_{name}": size
+        for side in ("encoder", "decoder")
+        for name, size in [("layers", 1), ("attention_heads", 2), ("ffn_dim", 32)]
+    }
+    torch.manual_seed(0)
+    BartForConditionalGeneration(BartConfig(d_model=16, init_std=0.2, dropout=0.0, **sizes)).save_pretrained(folder)
+    pretrained.load_preprocessor(pretrained.BART).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def processor(tiny_bart):
+    return CifeProcessor(tiny_bart, categories={"animal": ["dog", "cat"], "water": ["river", "flood"]})
+
+
+@pytest.fixture
+def make_model(tiny_bart):
+    def make(**options):
+        """A tiny model in which nothing is still at its neutral starting value."""
+        torch.manual_seed(0)
+        sizes = {"region_size": 8, "object_labels": ["dog", "boat", "cat"], "num_categories": 2, "num_rationales": 4}
+        model = CifeForExplanationGeneration.from_base(CifeConfig(base_model=tiny_bart, **sizes | options))
+        for parameter in model.parameters():
+            if not parameter.any() and (parameter.requires_grad or parameter is model.ivod.up.weight):
+                torch.nn.init.normal_(parameter, std=0.1)
+        model.ivod.class_categories.copy_(torch.tensor([0, 1, 0]))
+        model.ivod.add_regions(torch.randn(4, 8), torch.tensor([0, 1, 0, 1]))
+        model.category_tokens[:, 0] = torch.tensor([100, 200])
+        model.ieam.rationales.normal_()
+        model.ieam.aspects.copy_(torch.tensor([0, 0, 1, 2]))
+        model.generation_config.max_length = 10
+        return model.eval()
+
+    return make
+
+
+@pytest.fixture
+def cases():
+    region = Region(torch.arange(8.0), torch.tensor([0.2, 0.7, 0.1]), 0.9, (0, 0, 5, 5))
+    seen = Clip(footage=Clip.from_text(description="A dog swims in a river.").footage, regions=[region])
+    heard = Clip.from_text("The flood closed 12 roads. Nobody was hurt, the mayor said on Friday.")
+    return [
+        Case("Dog crosses river", seen, seen.footage, (0.1, 0.1, 0.0, 0.0)),
+        Case("Flood closes 40 roads in the north", heard, heard.speech, (0.9, 0.1, 0.0, 0.0)),
+    ]
+
+
+def write_fakeve(folder, rows, splits=None):
+    (folder / "data-split").mkdir(parents=True, exist_ok=True)
+    (folder / "data.json").write_text(json.dumps(rows))
+    splits = splits or {"train": [row["video_id"] for row in rows], "val": [], "test": []}
+    for name, ids in splits.items():
+        (folder / "data-split" / f"vid_{name}.txt").write_text("\n".join(map(str, ids)))
+    return folder
+
+
+def fake_row(video_id, kind="ft", **fields):
+    return {
+        "video_id": video_id,
+        "class": kind,
+        "label": "false" if kind else "true",
+        "title": f"Bridge {video_id} reopens",
+        "audio_transcript": "The bridge stays closed until spring.",
+        "annotation": f"The speech about bridge {video_id} says that it is closed.",
+    } | fields
+
+
+def write_video(path, pictures=(), audio=None, fps=8):
+    """`pictures` are RGB arrays, and `audio` is mono at 16 kHz."""
+    with av.open(path, "w") as container:
+        picture = container.add_stream("libx264", rate=fps) if len(pictures) else None
+        sound = container.add_stream("aac", rate=16000, layout="mono") if audio is not None else None
+        if picture:
+            picture.height, picture.width = pictures[0].shape[:2]
+            for frame in [*(av.VideoFrame.from_ndarray(array, "rgb24") for array in pictures), None]:
+                container.mux(picture.encode(frame))
+        if sound:
+            samples = av.AudioFrame.from_ndarray(audio.astype(np.float32)[None], "flt", "mono")
+            samples.sample_rate, samples.pts = 16000, 0
+            container.mux([*sound.encode(samples), *sound.encode()])
+    return path

@@ -1,0 +1,114 @@
+"""The trained starter with its real base models, as users run it."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+import torch
+from conftest import SAMPLE, write_video
+from datasets import Dataset
+
+from modeling_cife import STARTER
+from modeling_cife.app.cli import main
+from modeling_cife.posts import Post
+from modeling_cife.training.metrics import invented
+
+SPEECH = "Good evening. The council has voted to close the old bridge for two years. Buses will take the ring road."
+FITTING = {"title": "Council votes to close the old bridge", "transcript": SPEECH}
+TWISTED = {"title": "Council votes to keep the old bridge open", "transcript": SPEECH}
+
+
+@pytest.fixture(scope="module")
+def explain_sample(starter):
+    clip = starter.processor.observe(Post("Any title", SAMPLE))
+    return lambda title: starter.explain_cases([starter.processor.examine(Post(title, SAMPLE), clip)])[0]
+
+
+def test_the_checkpoint_is_small_and_holds_no_pickle():
+    assert sum(path.stat().st_size for path in STARTER.iterdir()) < 24e6
+    assert {path.suffix for path in STARTER.iterdir()} == {".json", ".safetensors"}
+
+
+@pytest.mark.parametrize(
+    ("title", "verdict", "says"),
+    [
+        ("Strong winds delay rocket launch", "consistent", "supports it"),
+        ("Rocket launch goes ahead on schedule in calm weather", "misleading", "postponed because of strong winds"),
+        ("Puppies play in the snow at a shelter", "misleading", "about something else"),
+        ("Сильный ветер задержал запуск ракеты", "unsure", "could not be read"),
+        ("El viento retrasa el lanzamiento del cohete", "unsure", "could not be read"),
+    ],
+)
+def test_the_sample_clip(explain_sample, title, verdict, says):
+    result = explain_sample(title)
+    assert result["verdict"] == verdict
+    assert says in result["explanation"]
+    assert invented(title, result) == []
+    for quote in re.findall(r'"([^"]*)"', result["explanation"]):
+        assert quote in f"{title} {result['transcript']} {result['description']}"
+
+
+def test_the_command_explains_a_real_clip(shared, capsys):
+    clip = shared / "videos" / "basketball_practice.mp4"
+    assert main(["explain", str(clip), "--title", "Basketball players practice in the gym", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["verdict"], result["aspect"]) == ("consistent", None)
+    assert "person" in {found["label"] for found in result["objects"]}
+    assert all(0 <= item["start"] < item["end"] < 5 for item in result["evidence"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["gone.mp4", "--title", "News"], "gone.mp4: no such file"),
+        ([str(SAMPLE), "--title", " "], "the title is empty"),
+        ([str(SAMPLE), "--title", "News", "--device", "toaster"], "toaster: no such device on this machine"),
+        ([str(SAMPLE), "--title", "News", "--model", str(SAMPLE.parent)], f"{SAMPLE.parent}: not a CIFE checkpoint"),
+    ],
+)
+def test_bad_input_exits_with_one_line(capsys, arguments, cause):
+    assert main(["explain", *arguments]) == 2
+    assert capsys.readouterr() == ("", f"cife: {cause}\n")
+
+
+def test_the_pipeline_a_batch_and_generate_agree(starter):
+    posts = [FITTING, TWISTED, {"title": "Dog catches a ball", "description": "A dog jumps for a ball in a park."}]
+    alone = [starter(post) for post in posts]
+    assert [result["verdict"] for result in alone] == ["consistent", "misleading", "consistent"]
+    assert starter(posts, batch_size=3) == alone
+    assert next(starter(Dataset.from_list(posts[:2]))) == alone[0]
+    assert starter([]) == []
+    inputs = starter.processor(text=TWISTED["title"], transcript=SPEECH, return_tensors="pt")
+    texts = starter.processor.batch_decode(starter.model.generate(**inputs), skip_special_tokens=True)
+    assert texts == [alone[1]["explanation"]]
+
+
+def test_a_contradiction_at_the_end_of_long_speech_is_found(starter):
+    filler = " ".join(f"Item {number} on the agenda concerns the library budget." for number in range(200))
+    result = starter(TWISTED | {"transcript": f"{filler} {SPEECH}"})
+    assert result["verdict"] == "misleading"
+    assert "close the old bridge" in result["evidence"][0]["text"]
+    assert "close the old bridge" in result["explanation"]
+
+
+def test_nothing_to_go_on_is_not_an_accusation(starter, tmp_path):
+    blank = write_video(tmp_path / "blank.mp4", [np.zeros((64, 64, 3), np.uint8)] * 16, np.zeros(32000))
+    foreign = "El ayuntamiento ha votado cerrar el puente viejo durante dos años, y los autobuses irán por la ronda."
+    for post in ({"video": blank}, {"transcript": "Okay. Thank you."}, {"transcript": foreign}):
+        assert starter({"title": FITTING["title"]} | post)["verdict"] == "unsure"
+
+
+@pytest.mark.parametrize("dictionary", ["ivod.confounders", "ieam.rationales"])
+def test_changing_a_dictionary_changes_the_logits(starter, dictionary):
+    inputs = starter.processor(
+        text="Man walks dog", description="A man walks a dog past a car.", text_target="It fits."
+    )
+    buffer = starter.model.get_buffer(dictionary)
+    original = buffer.clone()
+    with torch.no_grad():
+        before = starter.model(**inputs).logits
+        buffer.neg_()
+        after = starter.model(**inputs).logits
+        buffer.copy_(original)
+    assert (before - after).abs().max() > 1e-2
