@@ -12,14 +12,15 @@ from .configuration_cife import FORMAT_VERSION, check_format
 from .encoding import POST_INPUTS, collate, encode_case, encode_explanation
 from .errors import InputError
 from .evidence.case import Case, plain
-from .evidence.comparison import Comparer
+from .evidence.comparison import MAX_EVIDENCE, Comparer
 from .evidence.similarity import Meanings
 from .perception.observations import Clip
 from .perception.perceiver import Perceiver
 from .posts import Post
-from .vocabulary import Categories
+from .vocabulary import Categories, keywords
 
 MIN_SUMMARY_WORDS = 45
+MIN_SUMMARY_SHARE = 0.22
 
 
 class CifeProcessor(ProcessorMixin):
@@ -33,6 +34,7 @@ class CifeProcessor(ProcessorMixin):
         categories: The keywords of each category of the object dictionary.
         num_objects: K, the visual semantic words of a post.
         familiar_kinds: The kinds of post, as `kind` names them, that the labelled training rows had.
+        summary_words: The words that are common in those rows' descriptions and foreign to plain captions.
     """
 
     device = "cpu"
@@ -46,6 +48,7 @@ class CifeProcessor(ProcessorMixin):
         categories: Categories | None = None,
         num_objects: int = 8,
         familiar_kinds: Sequence[str] = (),
+        summary_words: Sequence[str] = (),
         format_version: int = FORMAT_VERSION,
     ) -> None:
         check_format(format_version, "The processor")
@@ -53,7 +56,8 @@ class CifeProcessor(ProcessorMixin):
         self.perception, self.comparison = perception or {}, comparison or {}
         # Saving sorts the keys, so a category's index is its place in sorted order.
         self.categories = dict(sorted((categories or {}).items()))
-        self.num_objects, self.familiar_kinds, self.format_version = num_objects, list(familiar_kinds), format_version
+        self.num_objects, self.format_version = num_objects, format_version
+        self.familiar_kinds, self.summary_words = list(familiar_kinds), list(summary_words)
         super().__init__()
 
     @property
@@ -102,23 +106,29 @@ class CifeProcessor(ProcessorMixin):
         seen = self.perceiver(post.video, listen=post.transcript is None, describe=not given.footage)
         return replace(seen, speech=given.speech or seen.speech, footage=given.footage or seen.footage)
 
-    def examine(self, post: Post, clip: Clip | None = None, compare: bool = True) -> Case:
-        """Find the evidence. Pass `clip` to try another title on a video that was already observed."""
+    def examine(self, post: Post, clip: Clip | None = None, labelled: bool = False) -> Case:
+        """Find the evidence. Pass `clip` to try another title on a video that was already observed.
+
+        A `labelled` training row is familiar by definition, and its verdict is known, so it is not compared.
+        """
         title, clip = plain(post.title), clip or self.observe(post)
         meanings = Meanings.embed(title, clip, self.sentence_encoder, self.device)
-        case = self.comparer(title, clip, meanings) if compare else Case(title, clip)
-        if self.kind(clip) in self.familiar_kinds:
+        familiar = labelled or self.kind(clip) in self.familiar_kinds
+        case = Case(title, clip) if labelled else self.comparer(title, clip, meanings, find_evidence=not familiar)
+        if familiar and case.abstain is None:
             # The reader decides these, so the comparison's reasons would not be the verdict's.
-            case = replace(case, familiar=True, evidence=meanings.ranked(clip.observations)[:3])
+            case = replace(case, familiar=True, evidence=meanings.ranked(clip.observations)[:MAX_EVIDENCE])
         return replace(case, similarities=meanings.between_parts(clip))
 
-    @staticmethod
-    def kind(clip: Clip) -> str:
-        """How the footage is known: by a written `summary`, by `captions` or a short note, or `unseen`."""
+    def kind(self, clip: Clip) -> str:
+        """How the footage is known: `unseen`, by `captions`, by a `summary` worded like training's, or by a `note`."""
         if not clip.footage:
             return "unseen"
-        is_written = clip.footage[0].start is None and len(clip.description.split()) >= MIN_SUMMARY_WORDS
-        return "summary" if is_written else "captions"
+        if clip.footage[0].start is not None:
+            return "captions"
+        words = keywords(clip.description)
+        in_style = len(set(words) & set(self.summary_words)) > MIN_SUMMARY_SHARE * len(words)
+        return "summary" if in_style and len(clip.description.split()) >= MIN_SUMMARY_WORDS else "note"
 
     def encode(self, case: Case, explanation: str | None = None) -> dict[str, Tensor]:
         category_of = {word: index for index, words in enumerate(self.categories.values()) for word in words}

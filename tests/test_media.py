@@ -87,5 +87,6 @@ def test_every_awkward_container_is_read(shared):
     }
     assert {name for name, read in found.items() if not read.frames} == {"audio_only_5_1.mp4", "cover_art.mp3"}
     assert all(read.frames[0].time == 0 for read in found.values() if read.frames)
+    assert found["edit_list_shift.mp4"].audio_start == pytest.approx(-1, abs=0.05)
     assert found["anamorphic.mp4"].frames[0].size == (1280, 360)
     assert found["nasa_rotated_90.mp4"].frames[0].size == (270, 480)

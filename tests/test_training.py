@@ -13,7 +13,7 @@ from modeling_cife import STARTER, TASK, CifeConfig, InputError, pretrained
 from modeling_cife.perception.embeddings import embed_sentences
 from modeling_cife.perception.media import read_media
 from modeling_cife.perception.objects import Detector
-from modeling_cife.training import recipe
+from modeling_cife.training import assembly
 from modeling_cife.training.recipe import CifeTrainingArguments, RecipeArguments, train
 
 POST = {"title": "Bridge reopens", "transcript": "The bridge stays closed until spring."}
@@ -86,7 +86,7 @@ def test_another_detector_needs_its_own_dictionary(folders, tmp_path, monkeypatc
         "categories": [{"id": 18, "name": "dog"}],
     }
     (tmp_path / "annotations.json").write_text(json.dumps(coco))
-    monkeypatch.setattr(recipe, "load_detector", lambda name: OneDog())
+    monkeypatch.setattr(assembly, "load_detector", lambda name: OneDog())
     train(RecipeArguments(**given, boxes=str(tmp_path)), arguments(tmp_path))
     model = AutoModel.from_pretrained(tmp_path / "out")
     assert model.ivod.counts[:3].tolist() == [0, 0, 1]  # bridge, crosses, puppy

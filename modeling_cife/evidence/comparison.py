@@ -18,6 +18,7 @@ WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 MAX_EVIDENCE = 5
 SENTENCES_TO_QUOTE = 4
 WORDS_OF_A_TOPIC = 15
+LOOSELY_RELATED = 0.25
 
 # For each fault's name, a logistic regression: a weight for each signal's name, and "bias".
 Weights = dict[str, dict[str, float]]
@@ -30,14 +31,15 @@ class Comparer:
     image_encoder: str = pretrained.SIGLIP
     device: str = "cpu"
 
-    def __call__(self, title: str, clip: Clip, meanings: Meanings) -> Case:
+    def __call__(self, title: str, clip: Clip, meanings: Meanings, find_evidence: bool = True) -> Case:
         if not is_english(title):
             return Case(title, clip, abstain=Reason.UNREADABLE)
         signals = self.measure(title, clip, meanings)
         if not signals.words and not signals.captions:
             return Case(title, clip, abstain=Reason.NONE)
         suspicions = suspect(signals, self.weights)
-        return Case(title, clip, self._evidence(title, clip, meanings, signals, suspicions), suspicions)
+        evidence = self._evidence(title, clip, meanings, signals, suspicions) if find_evidence else []
+        return Case(title, clip, evidence, suspicions)
 
     def measure(self, title: str, clip: Clip, meanings: Meanings) -> Signals:
         """Supplied text in another language is left out: it would look unrelated to any title."""
@@ -92,26 +94,34 @@ def suspect(signals: Signals, weights: Weights) -> tuple[float, ...]:
     """The probability of each of `FAULTS`. What is only a doubt stays within the `unsure` band."""
     values, splice = signals.values, signals.splice
     twisted, unrelated, spliced, dubbed = (probability(values, weights[fault.name]) for fault in FAULTS)
-    if not values["has_footage"] and values["speech_length"] < 1:
-        unrelated = _doubt(unrelated)  # a few words say little about what the video shows
+    if _subject_is_open(values):
+        unrelated = _doubt(unrelated)
     if unrelated > MISLEADING_ABOVE:
         unrelated, twisted = max(unrelated, twisted), twisted * (1 - unrelated)
     # A title with nothing for it is not consistent just because nothing is against it.
-    unrelated = max(unrelated, 0.5 * (1 - ramp(max(values["related"], values["supported"]), 0.25, 0.6)))
+    unrelated = max(unrelated, 0.5 * (1 - ramp(max(values["related"], values["supported"]), 0.3, 0.6)))
 
-    # Honest news cuts between unlike scenes all the time. Only a break in one continuing scene is an accusation.
+    # Honest news cuts between unlike scenes all the time. Only an off-subject break in one scene is an accusation.
     if not splice:
         spliced = 0.0
-    elif splice.is_filler or splice.resumes < 0.5:
+    elif splice.is_filler or splice.resumes < 0.5 or splice.off_subject < 0.4:
         spliced = _doubt(spliced)
     # Honest footage often has bystanders' chatter. Only sustained speech on another subject is an accusation.
     if not (values["speech_length"] and values["has_footage"]):
         dubbed = 0.0
-    elif values["speech_length"] < 1:
+    elif values["speech_length"] < 1 or dubbed < 0.9:
         dubbed = _doubt(dubbed)
     # Under a false title, footage and speech are both off its subject without having been tampered with.
     title_fits = 1 - ramp(max(twisted, unrelated), MISLEADING_ABOVE, 0.8)
     return twisted, unrelated, spliced * title_fits, dubbed * title_fits
+
+
+def _subject_is_open(values: dict[str, float]) -> bool:
+    """Whether the video could be about the title although it does not seem to be."""
+    if not values["has_footage"]:
+        return values["speech_length"] < 1
+    # Someone at a lectern or a desk, who is hardly heard, could be speaking of anything.
+    return values["related"] > LOOSELY_RELATED or bool(values["is_filler"] and values["speech_length"] < 0.4)
 
 
 def _doubt(suspicion: float) -> float:

@@ -1,15 +1,18 @@
 """Measures how a title, the speech and the footage relate. Every signal lies between 0 and 1."""
 
 from dataclasses import dataclass
+from functools import cache
+from statistics import fmean
 
 import torch
+from scipy.special import logit
 from torch import Tensor
 
 from ..perception.embeddings import embed_for_images
 from ..perception.observations import Clip, Observation
 from .entailment import entail
 from .similarity import Meanings
-from .splices import Splice, find_splice
+from .splices import Splice, find_splice, is_filler
 
 SENTENCES_READ = 6
 CAPTIONS_READ = 3
@@ -22,8 +25,8 @@ FILLERS = (
     "a title card with text or a logo",
     "a map or a chart",
 )
-# SigLIP's cosine for a text that has nothing to do with a picture, and for one that describes it.
-UNLIKE, ALIKE = -0.02, 0.12
+# The cosine of a text that describes a picture exactly, and of two sentences that say the same.
+SEEN, SAID = 0.16, 0.6
 
 
 def ramp(value: float, low: float, high: float) -> float:
@@ -44,45 +47,55 @@ class Signals:
 def measure(title: str, clip: Clip, meanings: Meanings, entailer: str, image_encoder: str, device: str) -> Signals:
     words = _distinct(meanings.ranked(clip.speech + clip.screen))[:SENTENCES_READ]
     captions = _distinct(meanings.ranked(clip.footage))[:CAPTIONS_READ]
-    said = ramp(max(map(meanings.to_title, words), default=0), 0.1, 0.55)
-    captioned = ramp(max(map(meanings.to_title, captions), default=0), 0.1, 0.6)
+    said, captioned, spoken = (
+        ramp(max(map(meanings.to_title, part), default=0), 0, SAID) for part in (words, captions, clip.speech)
+    )
+
+    @cache
+    def read(*observations: Observation) -> tuple[float, float]:
+        return entail(" ".join(seen.text for seen in observations), title, entailer, device) if observations else (0, 0)
 
     # Sentences are read together, since one alone often quotes or asks what the next denies.
-    excerpt = " ".join(seen.text for seen in clip.speech + clip.screen if seen in words)
-    said_for, said_against = entail(excerpt, title, entailer, device) if words else (0.0, 0.0)
-    # Captions are read one by one and averaged, since they often disagree and a stray one must not decide.
-    readings = {seen: entail(seen.text, title, entailer, device) for seen in captions}
-    shown_for, shown_against = torch.tensor(list(readings.values()) or [(0.0, 0.0)]).mean(0).tolist()
-    shown_against *= 1 - ramp(said - captioned, 0, 0.7)
+    excerpt = [seen for seen in clip.speech + clip.screen if seen in words]
+    said_for, said_against = read(*excerpt)
+    # Captions are read one by one too, and averaged, since they often disagree and a stray one must not decide.
+    readings = {seen: read(seen) for seen in captions}
+    shown_for = fmean([entailed for entailed, _ in readings.values()] or [0])
+    shown_against = fmean([_certainty(contradicted) for _, contradicted in readings.values()] or [0])
+    # A title often joins the two, as in "player says": who is seen, and what is said.
+    all_for, all_against = read(*captions, *excerpt)
+    # With no speech, captions that conflict with each other would count against any title, so both readings must agree.
+    all_against = _certainty(all_against) if excerpt else min(_certainty(all_against), shown_against)
 
-    seen, speech_seen, splice = captioned, 0.0, None
+    seen, speech_seen, filler, splice = 0.8 * captioned, 0.0, 0.0, None
     if clip.shots:
-        passages = _passages(clip.speech)
-        texts = embed_for_images([title, *passages], image_encoder, device)
-        matches = _matches(torch.cat([shot.embeddings for shot in clip.shots]), texts)
-        seen, speech_seen = float(matches[0]), max(matches[1:].tolist(), default=0.0)
-        if len(clip.shots) > 1:
-            fillers = embed_for_images(FILLERS, image_encoder, device)
-            splice = find_splice(clip.shots, texts, fillers)
+        frames, fillers = torch.cat([shot.embeddings for shot in clip.shots]), _fillers(image_encoder, device)
+        texts = embed_for_images([title, *_passages(clip.speech)], image_encoder, device)
+        seen, *passages_seen = (ramp(cosine, 0, SEEN) for cosine in (texts @ frames.T).amax(-1).tolist())
+        speech_seen, filler = max(passages_seen, default=0), float(is_filler(frames, fillers))
+        splice = find_splice(clip.shots, texts, fillers)
 
-    spoken = ramp(max(map(meanings.to_title, clip.speech), default=0), 0.0, 0.4)
     gist = meanings.gist(clip.speech)
-    narrated = ramp(max((float(gist @ meanings.of[seen]) for seen in clip.footage + clip.screen), default=0), 0.0, 0.4)
+    narrated = max((float(gist @ meanings.of[seen]) for seen in clip.footage + clip.screen), default=0)
+    has_footage = float(bool(clip.footage or clip.shots))
     values = {
         "said": said,
         "seen": seen,
         "captioned": captioned,
         "related": max(said, seen, captioned),
-        "supported": max(said_for * ramp(said, 0, 0.5), shown_for * ramp(captioned, 0, 0.5)),
-        # Entailment models call unrelated text a contradiction, so each part counts as far as it is on the subject.
-        "said_against": said_against * ramp(said, 0, 0.5),
-        "shown_against": shown_against,
-        "shown_against_unseen": shown_against * (1 - seen),
-        "neither_said_nor_seen": (1 - seen) * (1 - said**2),
-        "has_footage": float(bool(clip.footage or clip.shots)),
+        "supported": max(said_for * _on_subject(said), shown_for * _on_subject(captioned)),
+        "all_for": all_for,
+        "said_against": _certainty(said_against) * _on_subject(said),
+        # Where the speech carries the claim, the picture is usually just the speaker.
+        "shown_against": shown_against * (1 - ramp(said - captioned, 0, 0.55)),
+        "all_against": all_against * _on_subject(max(said, captioned)),
+        "neither_said_nor_seen": has_footage * (1 - seen) * (1 - ramp(said, 0.15, 0.9) ** 2),
+        "has_footage": has_footage,
+        "has_frames": float(bool(clip.shots)),
+        "is_filler": filler,
         "speech_length": ramp(len(clip.transcript.split()), 0, 25),
-        "speech_on_title": spoken,
-        "speech_on_footage": max(narrated, speech_seen),
+        "speech_on_title": ramp(spoken, 0, 0.7),
+        "speech_on_footage": max(ramp(narrated, 0, 0.4), speech_seen),
         "splice_apart": splice.apart if splice else 0.0,
         "splice_off_subject": splice.off_subject if splice else 0.0,
         "splice_resumes": splice.resumes if splice else 0.0,
@@ -90,9 +103,19 @@ def measure(title: str, clip: Clip, meanings: Meanings, entailer: str, image_enc
     return Signals(values, words, captions, readings, splice)
 
 
-def _matches(frames: Tensor, texts: Tensor) -> Tensor:
-    """How well each text is shown by the frame that shows it best."""
-    return (((texts @ frames.T).amax(-1) - UNLIKE) / (ALIKE - UNLIKE)).clamp(0, 1)
+def _certainty(contradiction: float) -> float:
+    """On a scale of log-odds, because the entailment model gives 0.9 to loose wording and 0.999 to a real conflict."""
+    return ramp(float(logit(contradiction)), -2, 7)
+
+
+def _on_subject(similarity: float) -> float:
+    """Entailment models call unrelated text a contradiction, so a reading counts as far as it is on the subject."""
+    return ramp(similarity, 0.15, 0.55)
+
+
+@cache
+def _fillers(image_encoder: str, device: str) -> Tensor:
+    return embed_for_images(FILLERS, image_encoder, device)
 
 
 def _passages(speech: list[Observation]) -> list[str]:

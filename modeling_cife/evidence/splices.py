@@ -39,12 +39,15 @@ class Splice:
         return self.apart + self.off_subject + self.resumes / 2
 
 
+def is_filler(frames: Tensor, fillers: Tensor) -> bool:
+    return bool((frames @ fillers.T).amax(-1).mean() > FILLER_ABOVE)
+
+
 def find_splice(shots: list[Shot], subjects: Tensor, fillers: Tensor) -> Splice | None:
     """The most suspect run of shots. `subjects` and `fillers` are texts embedded in the frames' space."""
     frames = torch.cat([shot.embeddings for shot in shots])
     alike = ((frames @ frames.T - OTHER_SCENE) / (SAME_SCENE - OTHER_SCENE)).clamp(0, 1)
     on_subject = (((frames @ subjects.T).amax(-1) - OFF_SUBJECT) / (ON_SUBJECT - OFF_SUBJECT)).clamp(0, 1)
-    as_filler = (frames @ fillers.T).amax(-1)
     edges = [0, *torch.tensor([len(shot.embeddings) for shot in shots]).cumsum(0).tolist()]
     candidates = []
     for first, after in combinations(range(len(edges)), 2):
@@ -59,7 +62,7 @@ def find_splice(shots: list[Shot], subjects: Tensor, fillers: Tensor) -> Splice 
                     apart=1 - float(to_rest.max()),
                     off_subject=1 - float(on_subject[low:high].max()),
                     resumes=float(across.max()) if across.numel() else 0.0,
-                    is_filler=bool(as_filler[low:high].mean() > FILLER_ABOVE),
+                    is_filler=is_filler(frames[low:high], fillers),
                 )
             )
     return max(candidates, key=lambda splice: splice.strength, default=None)

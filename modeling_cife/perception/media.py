@@ -44,6 +44,7 @@ class Media:
     frames: list[Frame]
     cuts: list[float]
     audio: np.ndarray
+    audio_start: float
 
 
 def read_media(path: str | os.PathLike[str], max_frames: int = 55) -> Media:
@@ -56,10 +57,10 @@ def read_media(path: str | os.PathLike[str], max_frames: int = 55) -> Media:
             _check_length(path, time - origin)
             sampler.offer(time - origin, frame, aspect)
     with _open(path) as container:
-        audio = _sound(container, origin, path)
+        audio, audio_start = _sound(container, origin, path)
     if not sampler.frames and not audio.size:
         raise InputError(f"{path}: no picture or sound could be decoded")
-    return Media(sampler.frames, [*sampler.cuts, sampler.end] if sampler.frames else [], audio)
+    return Media(sampler.frames, [*sampler.cuts, sampler.end] if sampler.frames else [], audio, audio_start)
 
 
 def check_media(path: str | os.PathLike[str]) -> None:
@@ -164,8 +165,9 @@ def _upright(frame: av.VideoFrame, aspect: float) -> tuple[Image.Image, tuple[in
     return image, (width, height)
 
 
-def _sound(container: Any, origin: float | None, path: str | os.PathLike[str]) -> np.ndarray:
-    """The first audio stream, placed on the picture's clock with silence wherever the stream has a gap."""
+def _sound(container: Any, origin: float | None, path: str | os.PathLike[str]) -> tuple[np.ndarray, float]:
+    """The first audio stream, with silence wherever it has a gap, and when it starts on the picture's clock."""
+    start = None
     chunks, length = [np.zeros(0, np.float32)], 0
     resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
     for stream in container.streams.audio[:1]:
@@ -173,7 +175,8 @@ def _sound(container: Any, origin: float | None, path: str | os.PathLike[str]) -
             if frame.time is not None:
                 origin = frame.time if origin is None else origin
                 _check_length(path, frame.time - origin)
-                if (gap := round((frame.time - origin) * SAMPLE_RATE) - length) > SAMPLE_RATE // 10:
+                start = frame.time - origin if start is None else start
+                if (gap := round((frame.time - origin - start) * SAMPLE_RATE) - length) > SAMPLE_RATE // 10:
                     chunks.append(np.zeros(gap, np.float32))
                     length += gap
             # A broadcast can change its channels or rate midway, and a resampler takes one kind of input.
@@ -183,4 +186,4 @@ def _sound(container: Any, origin: float | None, path: str | os.PathLike[str]) -
             for resampled in resamplers[kind].resample(frame):
                 chunks.append(resampled.to_ndarray()[0])
                 length += resampled.samples
-    return np.concatenate(chunks)
+    return np.concatenate(chunks), start or 0.0

@@ -36,7 +36,7 @@ class Perceiver:
 
     def __call__(self, path: str | os.PathLike[str], listen: bool = True, describe: bool = True) -> Clip:
         media = read_media(path, self.max_frames)
-        speech = transcribe(media.audio, self.recogniser, self.device) if listen and media.audio.size else []
+        speech = transcribe(media.audio, self.recogniser, self.device, media.audio_start) if listen else []
         return replace(self.watch(media, describe), speech=speech)
 
     def watch(self, media: Media, describe: bool = True) -> Clip:

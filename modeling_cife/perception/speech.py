@@ -28,11 +28,14 @@ LOOP = re.compile(r"(\b\w.{0,80}?[\s,.!?]+)\1{2,}", re.IGNORECASE)
 SOUND_NOTE = re.compile(r"\[[^\]]*\]|♪")
 
 
-def transcribe(audio: np.ndarray, name: str, device: str) -> list[Observation]:
+def transcribe(audio: np.ndarray, name: str, device: str, offset: float = 0.0) -> list[Observation]:
+    """`offset` is when the sound starts. What is said before the first frame is placed at 0."""
     sentences = []
     for start, end in speech_windows(audio):
         segments = _recognise(audio[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)], name, device)
-        sentences += timed_sentences([(start + a, start + b, text) for a, b, text in segments])
+        sentences += timed_sentences(
+            [(max(0, offset + start + a), max(0, offset + start + b), text) for a, b, text in segments]
+        )
     return sentences
 
 

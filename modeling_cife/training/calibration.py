@@ -11,13 +11,13 @@ from ..labels import Reason
 
 # Each fault sees only signals that relate two parts of a post, or say which parts it has.
 SIGNALS = {
-    Reason.CD: ("said_against", "shown_against", "supported", "neither_said_nor_seen", "shown_against_unseen"),
-    Reason.UNRELATED: ("said", "seen", "captioned", "related", "supported", "has_footage"),
+    Reason.CD: ("said_against", "shown_against", "all_against", "supported", "neither_said_nor_seen", "seen"),
+    Reason.UNRELATED: ("said", "seen", "captioned", "related", "supported", "all_for", "has_footage", "has_frames"),
     Reason.ST: ("splice_apart", "splice_off_subject", "splice_resumes"),
     Reason.SV: ("speech_length", "speech_on_title", "speech_on_footage"),
 }
 # A false accusation is the worse mistake, so the honest posts together weigh this many times the fakes.
-HONEST_WEIGHT = 1.5
+HONEST_WEIGHT = {Reason.CD: 1.5, Reason.UNRELATED: 2.5, Reason.ST: 1.5, Reason.SV: 1.5}
 REGULARISATION = 10.0
 
 
@@ -45,7 +45,7 @@ def fit_weights(samples: Sequence[Sample]) -> Weights:
             sum(s.weight for s, fake in zip(used, is_fake, strict=True) if fake == side) for side in (True, False)
         )
         fitted = LogisticRegression(
-            C=REGULARISATION, class_weight={False: HONEST_WEIGHT * fakes / honest, True: 1}
+            C=REGULARISATION, class_weight={False: HONEST_WEIGHT[fault] * fakes / honest, True: 1}
         ).fit(
             [[sample.signals.values[name] for name in names] for sample in used],
             is_fake,

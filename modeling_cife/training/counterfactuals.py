@@ -8,6 +8,7 @@ import json
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from .. import pretrained
@@ -76,8 +77,11 @@ def make_counterfactuals(
 
 class _Maker:
     def __init__(self, posts: Sequence[HonestPost], encoder: str, rng: random.Random) -> None:
-        self.posts, self.rng = posts, rng
-        self.meanings = [Meanings.embed(post.title, post.clip, encoder) for post in posts]
+        self.posts, self.encoder, self.rng = posts, encoder, rng
+
+    @cached_property
+    def meanings(self) -> list[Meanings]:
+        return [Meanings.embed(post.title, post.clip, self.encoder) for post in self.posts]
 
     def make(self, kind: str) -> Iterator[Example]:
         for index in self.rng.sample(range(len(self.posts)), len(self.posts)):
