@@ -163,8 +163,8 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
         self, input_ids: Tensor, segment_ids: Tensor, categories: Tensor, features: Tensor, probabilities: Tensor
     ) -> tuple[Tensor, Tensor]:
         """X = {T, X_I, A}, and each token's category. An object slot with no category holds the post's next region."""
-        embed = self.backbone.bart.get_input_embeddings()
-        is_token = (self.category_tokens != self.config.pad_token_id)[..., None]
+        embed: Any = self.backbone.bart.get_input_embeddings()
+        is_token = self.category_tokens.ne(embed.padding_idx)[..., None]
         words = (embed(self.category_tokens) * is_token).sum(1) / is_token.sum(1).clamp(min=1)  # (N, D)
         means = self.ivod.disentangle(self.ivod.dictionary) * (self.ivod.counts > 0)[:, None] * self.config.use_ivod
         named = (segment_ids == Segment.OBJECTS) & (categories >= 0)
@@ -236,9 +236,8 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
             weights = base_weights(config, weights, **hub) | weights
         wants_report = kwargs.pop("output_loading_info", False)
         kwargs.setdefault("generation_config", GenerationConfig.from_pretrained(name, **place))
-        model, report = super().from_pretrained(
-            None, *args, config=config, state_dict=weights, output_loading_info=True, **kwargs
-        )
+        load: Any = super().from_pretrained
+        model, report = load(None, *args, config=config, state_dict=weights, output_loading_info=True, **kwargs)
         if missing := sorted(report["missing_keys"]):
             raise InputError(f"{name}: the checkpoint lacks {len(missing)} weights, such as {missing[0]}")
         model._freeze()

@@ -24,8 +24,9 @@ class CifePipeline(Pipeline):
     `batch_size` go to `generate()`.
     """
 
-    _load_processor = True
-    _load_tokenizer = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+    _load_processor: Any = True
+    _load_tokenizer: Any = False
+    _load_image_processor = _load_video_processor = _load_feature_extractor = _load_tokenizer
     model: Any
     processor: Any
 

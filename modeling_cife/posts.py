@@ -27,8 +27,8 @@ class Post:
         for name, limit in limits.items():
             if (text := getattr(self, name)) is not None and not isinstance(text, str):
                 raise InputError(f"the {name} must be text, not {type(text).__name__}")
-            if len(text or "") > limit:
-                raise InputError(f"the {name} has {len(text):,} characters, over the limit of {limit:,}")
+            if (length := len(text or "")) > limit:
+                raise InputError(f"the {name} has {length:,} characters, over the limit of {limit:,}")
         if not plain(self.title or ""):
             raise InputError("the title is empty")
         if self.video is not None and not isinstance(self.video, str | os.PathLike):

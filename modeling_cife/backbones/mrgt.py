@@ -13,7 +13,7 @@ class Mrgt(nn.Module):
     def __init__(self, config: BartConfig, graph_gate: float) -> None:
         super().__init__()
         self.bart = BartForConditionalGeneration(config)
-        self.graph_weight = nn.Parameter(torch.eye(config.d_model))
+        self.graph_weight = nn.Parameter(torch.eye(self.bart.lm_head.in_features))
         self.graph_gate = nn.Parameter(torch.full((1,), graph_gate))
 
     def forward(self, embeddings: Tensor, attention_mask: Tensor, edges: Tensor) -> Tensor:

@@ -104,7 +104,7 @@ def suspect(signals: Signals, weights: Weights) -> tuple[float, ...]:
     # Honest news cuts between unlike scenes all the time. Only an off-subject break in one scene is an accusation.
     if not splice:
         spliced = 0.0
-    elif splice.is_filler or splice.resumes < 0.5 or splice.off_subject < 0.4:
+    elif splice.is_filler or not splice.breaks_one_scene or splice.off_subject < 0.4:
         spliced = _doubt(spliced)
     # Honest footage often has bystanders' chatter. Only sustained speech on another subject is an accusation.
     if not (values["speech_length"] and values["has_footage"]):

@@ -45,5 +45,5 @@ class Ivod(nn.Module):
     def add_regions(self, features: Tensor, categories: Tensor) -> None:
         """Update each category's mean with more regions. Any order and grouping gives the same means."""
         sums = (self.confounders * self.counts[:, None]).index_add(0, categories, features)
-        self.counts += torch.bincount(categories, minlength=len(self.counts))
+        self.counts.add_(torch.bincount(categories, minlength=len(self.counts)))
         self.confounders.copy_(sums / self.counts.clamp(min=1)[:, None])

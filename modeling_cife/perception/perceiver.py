@@ -64,7 +64,7 @@ class Perceiver:
     def _detect(self, frame: Frame) -> list[Region]:
         scale = np.tile(np.divide(frame.size, frame.image.size), 2)
         return [
-            replace(region, box=tuple((region.box * scale).round(1).tolist()), time=round(frame.time, 2))
+            replace(region, box=tuple(np.multiply(region.box, scale).round(1).tolist()), time=round(frame.time, 2))
             for region in load_detector(self.detector, self.device)(frame.image)
         ]
 

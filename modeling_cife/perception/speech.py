@@ -30,7 +30,7 @@ SOUND_NOTE = re.compile(r"\[[^\]]*\]|♪")
 
 def transcribe(audio: np.ndarray, name: str, device: str, offset: float = 0.0) -> list[Observation]:
     """`offset` is when the sound starts. What is said before the first frame is placed at 0."""
-    sentences = []
+    sentences: list[Observation] = []
     for start, end in speech_windows(audio):
         segments = _recognise(audio[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)], name, device)
         sentences += timed_sentences(

@@ -13,7 +13,7 @@ from ..labels import Verdict
 from ..modeling_cife import CifeForExplanationGeneration
 from ..processing_cife import CifeProcessor
 from .assembly import build_model
-from .counterfactuals import EVERY_EXPLANATION, make_counterfactuals, packaged_posts
+from .counterfactuals import EVERY_EXPLANATION, HonestPost, make_counterfactuals, packaged_posts
 from .dictionaries import fit_word_weights
 from .fakeve import load_fakeve
 from .rows import encode_examples, label_rows, learn_kinds, observe_rows
@@ -68,7 +68,9 @@ def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForE
     learn_kinds(clips, processor)
     labelled = label_rows(data["train"], clips, processor)
     count = round(recipe.counterfactuals * len(labelled))
-    made = make_counterfactuals(packaged_posts(seed), count, EVERY_EXPLANATION, processor.sentence_encoder, seed)
+    own = [example.case for example in labelled if example.verdict != Verdict.MISLEADING and example.case.clip.shots]
+    honest = packaged_posts(seed) + [HonestPost(case.title, case.clip) for case in own]
+    made = make_counterfactuals(honest, count, EVERY_EXPLANATION, processor.sentence_encoder, seed)
 
     model = build_model(config, processor, labelled, recipe.boxes)
     model.config.explains_honest_posts = any(example.verdict == Verdict.CONSISTENT for example in labelled + made)
