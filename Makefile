@@ -17,8 +17,8 @@ lint: .venv/installed
 # DATA holds fmnv/ and objects/, as docs/training.md describes them.
 DATA ?= ../shared/data
 starter: .venv/installed
-	$(BIN)/accelerate launch examples/train.py --config hub_configs/cife-mrgt --data $(DATA)/fmnv \
-		--boxes $(DATA)/objects --output_dir build/starter --num_train_epochs 1 --fake_repeats 3 --save_steps 100 --save_half
+	$(BIN)/python examples/train.py --config hub_configs/cife-mrgt --data $(DATA)/fmnv \
+		--boxes $(DATA)/objects --output_dir build/starter --num_train_epochs 2 --fake_repeats 3 --save_steps 190 --save_half
 	cp build/starter/*.json build/starter/model.safetensors modeling_cife/starter/
 
 .venv/installed: setup.py

@@ -3,9 +3,11 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 EXTRAS = {
+    "research": ["matplotlib>=3.11,<4", "tensorboard>=2.22,<3"],
     "sample": ["piper-tts>=1.8,<2", "scikit-image>=0.26"],
-    "test": ["hypothesis>=6.179", "mypy>=2.5,<3", "pytest>=9.2", "ruff>=0.17,<0.18"],
+    "test": ["hypothesis>=6.179", "mypy>=2.5,<3", "pytest>=9.2", "ruff>=0.17,<0.18", "sentence-transformers>=6.3,<7"],
 }
+EXTRAS["test"] += EXTRAS["research"]
 EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement in extra})
 
 setup(
@@ -22,18 +24,23 @@ setup(
     install_requires=[
         "accelerate>=1.16,<2",
         "av>=18.1,<19",
+        "beautifulsoup4>=4.15,<5",  # for its decoder of text files
         "datasets>=5.2,<6",
         "evaluate>=0.4.6,<0.5",
         "huggingface_hub>=2.8,<3",
+        "joblib>=1.6,<2",
         "lingua-language-detector>=2.1,<3",
+        "nltk>=3.10,<4",
         "num2words>=0.5.14",  # SmolVLM2's processor imports it
         "numpy>=2.4",
         "onnxruntime>=1.32,<2",
+        "openpyxl>=3.1,<4",
         "peft>=0.22,<0.23",
         "pillow>=13",
         "protobuf>=7",  # with sentencepiece, for SigLIP's tokenizer
         "rapidocr>=3.10,<4",
         "rouge_score>=0.1.2",
+        "sacrebleu>=2.6,<3",
         "safetensors>=0.8",
         "scikit-learn>=1.9,<2",
         "scipy>=1.17",
@@ -44,6 +51,7 @@ setup(
         "torchvision>=0.29,<1",
         "tqdm>=4.70",
         "transformers>=5.27,<5.28",
+        "urllib3>=2.8,<3",
     ],
     extras_require=EXTRAS,
 )

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from baselines import corpus_classifier, entailment_and_similarity
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
@@ -20,12 +21,13 @@ from transformers import pipeline
 from trials import FAULT_OF, Trial, clip_trials, transcript_trials, written_trials
 
 from modeling_cife import TASK
+from modeling_cife.evaluation.invention import invented
 from modeling_cife.evidence.case import plain
 from modeling_cife.evidence.comparison import WEIGHTS_FILE
 from modeling_cife.evidence.similarity import Meanings
 from modeling_cife.labels import CONSISTENT_BELOW, MISLEADING_ABOVE
+from modeling_cife.perception.store import DEFAULT_FOLDER
 from modeling_cife.training.calibration import Sample, fit_weights
-from modeling_cife.training.metrics import invented
 
 # The groups that are fitted on. Real clips count for more than text.
 FIT_WEIGHTS = {"clips": 1.0, "more titles": 1.0, "as text": 0.3, "written": 0.2, "transcripts, train": 0.3}
@@ -40,6 +42,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     explain = pipeline(TASK)
+    explain.processor.cache = DEFAULT_FOLDER
     processor, comparer = explain.processor, explain.processor.comparer
     trials = [*clip_trials(arguments.data / "videos", processor.perceiver), *written_trials()]
     trials += [
@@ -47,24 +50,32 @@ def main() -> None:
     ]
     trials = [replace(trial, title=plain(trial.title)) for trial in trials]
     meanings = [Meanings.embed(trial.title, trial.clip, processor.sentence_encoder) for trial in trials]
-    samples = [
-        (
-            trial,
-            Sample(comparer.measure(trial.title, trial.clip, meaning), FAULT_OF[trial.kind], FIT_WEIGHTS[trial.group]),
-        )
+    signals = [
+        comparer.measure(trial.title, trial.clip, meaning)
         for trial, meaning in zip(tqdm(trials, desc="Measuring"), meanings, strict=True)
+    ]
+    samples = [
+        (trial.name, Sample(measured, FAULT_OF[trial.kind], FIT_WEIGHTS[trial.group]))
+        for trial, measured in zip(trials, signals, strict=True)
         if trial.group in FIT_WEIGHTS
     ]
     if arguments.save_weights:
         WEIGHTS_FILE.write_text(json.dumps(fit_weights([sample for _, sample in samples]), indent=2) + "\n")
 
     results: dict[str, list[tuple[Trial, dict[str, Any]]]] = {}
-    for trial, meaning in zip(tqdm(trials, desc="Judging"), meanings, strict=True):
+    for trial, meaning, measured in zip(tqdm(trials, desc="Judging"), meanings, signals, strict=True):
         if trial.group not in ("written", "transcripts, train"):
-            weights = fit_weights([sample for other, sample in samples if other.name != trial.name])
-            case = replace(comparer, weights=weights)(trial.title, trial.clip, meaning)
+            weights = fit_weights([sample for name, sample in samples if name != trial.name])
+            case = replace(comparer, weights=weights)(
+                trial.title, trial.clip, meaning, trial.group == "clips", measured
+            )
             result = explain.explain_cases([case])[0] if trial.group == "clips" else {"score": max(case.suspicions)}
             results.setdefault(trial.group, []).append((trial, result))
+    for baseline in (entailment_and_similarity, corpus_classifier):
+        results[f"clips, by {baseline.__name__}"] = [
+            (trial, {"score": baseline(trial.title, trial.clip, explain)})
+            for trial, _ in tqdm(results["clips"], desc="Baseline")
+        ]
     for group, pairs in results.items():
         report(group, pairs)
     if arguments.output:

@@ -36,7 +36,10 @@ def splice(
             stream.width, stream.height = frames[0].size
             for frame in [*map(av.VideoFrame.from_image, frames), None]:
                 container.mux(stream.encode(frame))
-        return replace(perceiver(path), speech=clip.speech), (start / FPS, (start + len(foreign)) / FPS)
+        return replace(perceiver(path, skip=["speech"]), speech=clip.speech), (
+            start / FPS,
+            (start + len(foreign)) / FPS,
+        )
 
 
 def _frames(path: Path) -> list[Image.Image]:

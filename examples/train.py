@@ -3,14 +3,15 @@
 accelerate launch examples/train.py --config hub_configs/cife-mrgt --data DATA --output_dir OUT [Trainer flags]
 """
 
-from transformers import HfArgumentParser
+import sys
 
 from modeling_cife import InputError
-from modeling_cife.training.recipe import CifeTrainingArguments, RecipeArguments, train
+from modeling_cife.training.arguments import parse_arguments
+from modeling_cife.training.recipe import train
 
 if __name__ == "__main__":
-    parser = HfArgumentParser([RecipeArguments, CifeTrainingArguments])
     try:
-        train(*parser.parse_args_into_dataclasses())
+        train(*parse_arguments())
     except InputError as error:
-        parser.exit(2, f"train.py: {error}\n")
+        print(f"train.py: {error}", file=sys.stderr)
+        sys.exit(2)

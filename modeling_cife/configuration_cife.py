@@ -8,19 +8,16 @@ from transformers.configuration_utils import SubConfigSpec
 
 from . import pretrained
 from .errors import InputError
+from .formats import FORMAT_VERSION, check_format
 
-FORMAT_VERSION = 1
-
-
-def check_format(version: int, what: str) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(f"{what} has format version {version}, and this release reads up to {FORMAT_VERSION}")
+CHOICES = {"backbone": ("mrgt", "haav", "amfm"), "ieam_reading": ("entries", "prototypes", "reweighted")}
 
 
 @strict
 class CifeConfig(PreTrainedConfig):
     """
     Args:
+        backbone: The paper's base model: `mrgt`, `haav` or `amfm`.
         base_model: The pretrained BART, as `repository`, `repository@revision` or a folder.
         text_config: Its architecture. `CifeForExplanationGeneration.from_base` fills it in.
         lora_rank: With 0 the whole base model is trained and saved. Otherwise a checkpoint leaves it out.
@@ -32,7 +29,13 @@ class CifeConfig(PreTrainedConfig):
         confounder_scale: Multiplies the expected confounder, which the prior alone makes tiny.
         num_rationales: U, the training rows in the aspect dictionary C.
         aspect_prior: How much CD, ST, SV and CA each count in IEAM's adjustment.
-        graph_gate: The starting value of the learned gate on the relation graph's output.
+        ieam_reading: IEAM attends to C's `entries`, or to one of `prototypes` for each aspect. `reweighted` attends to
+            the entries, and also weights the training loss so that each aspect counts by its prior.
+        graph_gate: The starting value of the learned gate on MRGT's relation graph. `None` is no gate.
+        view_dropout: HAAV's dropout of channels, tokens and views.
+        frame_encoder: The timm model whose frame features are part of the input, if any. `frame_size` is their width.
+        use_verdict: Whether there is a verdict for the decoder to follow. If not, every verdict is `unsure`.
+        use_grounding: Whether names, numbers and quotations are held to the input while decoding.
         reader_loss_weight: The weight of the verdict and aspect loss beside the explanation loss.
         reader_judges: Whether the training rows held both honest posts and fakes, so that the reader knows verdicts.
         explains_honest_posts: Whether training held any honest post. If not, every verdict is `unsure`.
@@ -43,12 +46,16 @@ class CifeConfig(PreTrainedConfig):
     sub_configs_defaults = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="bart")}  # noqa: RUF012
 
     format_version: int = FORMAT_VERSION
+    backbone: str = "mrgt"
     base_model: str = pretrained.BART
     text_config: dict | PreTrainedConfig | None = None
     lora_rank: int = 16
     lora_alpha: int = 32
     use_graph: bool = True
-    graph_gate: float = 0.1
+    graph_gate: float | None = 0.1
+    view_dropout: float = 0.1
+    frame_encoder: str = ""
+    frame_size: int = 0
 
     use_ivod: bool = True
     detector: str = pretrained.DETR
@@ -59,12 +66,15 @@ class CifeConfig(PreTrainedConfig):
     confounder_scale: float = 200.0
 
     use_ieam: bool = True
+    ieam_reading: str = "entries"
     num_rationales: int = 0
     rationale_size: int = 384
     aspect_prior: list[float] | tuple[float, ...] = (0.25, 0.25, 0.25, 0.25)
     ieam_heads: int = 8
     ieam_dropout: float = 0.3
 
+    use_verdict: bool = True
+    use_grounding: bool = True
     reader_loss_weight: float = 0.3
     reader_judges: bool = True
     explains_honest_posts: bool = True
@@ -76,4 +86,14 @@ class CifeConfig(PreTrainedConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         check_format(self.format_version, "The checkpoint")
+        self.check_choices()
         super().__post_init__(**kwargs)
+
+    def check_choices(self) -> None:
+        for name, choices in CHOICES.items():
+            if getattr(self, name) not in choices:
+                raise InputError(f"the {name} {getattr(self, name)!r} is not one of {', '.join(choices)}")
+
+    @property
+    def confounder_weight(self) -> float:
+        return (self.category_prior or 1 / self.num_categories) * self.confounder_scale

@@ -14,21 +14,23 @@ from .vocabulary import WORD, is_content_word, keywords
 
 POST_INPUTS = (
     *("input_ids", "attention_mask", "segment_ids", "word_ids", "token_categories"),
-    *("region_features", "region_probabilities", "similarities", "suspicions", "familiar", "abstain"),
+    *("region_features", "region_probabilities", "frame_features"),
+    *("similarities", "suspicions", "familiar", "abstain"),
 )
-MAX_TOKENS = {Segment.MARKUP: 16, Segment.TITLE: 112, Segment.FOOTAGE: 160, Segment.SPEECH: 160, Segment.SCREEN: 48}
+MAX_TOKENS = {"title": 208, "footage": 160, "speech": 160, "screen": 48}
 MAX_QUOTE_TOKENS = 96
 MAX_LABEL_TOKENS = 160
 MAX_CHARACTERS_PER_TOKEN = 12
 
 
-def encode_case(case: Case, tokenizer: Any, category_of: dict[str, int], num_objects: int) -> dict[str, Tensor]:
-    """Lay out the title, the object words, the strongest finding, and then the rest of the clip."""
+def encode_case(
+    case: Case, tokenizer: Any, category_of: dict[str, int], num_objects: int, max_tokens: dict[str, int]
+) -> dict[str, Tensor]:
+    """Lay out the title, the object words, the frames, the strongest finding, and then the rest of the clip."""
     rows = [(tokenizer.bos_token_id, Segment.MARKUP, -1, -1)]  # token, segment, word, category
     word_ids: dict[str, int] = {}
 
-    def write(text: str, segment: Segment = Segment.MARKUP, limit: int | None = None) -> None:
-        limit = limit or MAX_TOKENS[segment]
+    def write(text: str, segment: Segment = Segment.MARKUP, limit: int = MAX_QUOTE_TOKENS) -> None:
         text = text[: limit * MAX_CHARACTERS_PER_TOKEN]
         # Splitting special tokens keeps a typed "</s>" as text.
         tokens = tokenizer(text, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=True)
@@ -40,19 +42,20 @@ def encode_case(case: Case, tokenizer: Any, category_of: dict[str, int], num_obj
             else:
                 rows.append((token, segment, -1, -1))
 
-    def quote(lead_in: str, text: str, segment: Segment) -> None:
+    def quote(lead_in: str, text: str, segment: Segment, limit: int = MAX_QUOTE_TOKENS) -> None:
         write(f'{lead_in}: "')
-        write(text, segment, MAX_QUOTE_TOKENS)
+        write(text, segment, limit)
         write('"')
 
     claim, rest = case.claim
-    quote("Title", claim, Segment.TITLE)
-    write(f" {rest}".rstrip(), Segment.TITLE)
+    quote("Title", claim, Segment.TITLE, min(MAX_QUOTE_TOKENS, max_tokens["title"]))
+    write(f" {rest}".rstrip(), Segment.TITLE, max_tokens["title"] - sum(row[1] == Segment.TITLE for row in rows))
 
     regions = _one_per_class(case.clip.regions)[:num_objects]
     named = dict.fromkeys(category_of[word] for word in keywords(case.clip.description) if word in category_of)
     slots = ([-1] * len(regions) + list(named))[:num_objects]
     rows += [(tokenizer.mask_token_id, Segment.OBJECTS, -1, category) for category in slots]
+    rows += [(tokenizer.mask_token_id, Segment.FRAMES, -1, -1)] * len(case.clip.frames)
 
     lead = case.evidence[:1]
     for finding in lead:
@@ -62,9 +65,10 @@ def encode_case(case: Case, tokenizer: Any, category_of: dict[str, int], num_obj
         (Segment.SPEECH, case.clip.speech),
         (Segment.SCREEN, case.clip.screen),
     ):
-        if text := _join([seen for seen in observations if seen not in lead]):
+        limit = max_tokens[segment.name.lower()]
+        if limit and (text := _join([seen for seen in observations if seen not in lead])):
             write(f"\n{segment.name.title()}:")
-            write(f" {text}", segment)
+            write(f" {text}", segment, limit)
     rows.append((tokenizer.eos_token_id, Segment.MARKUP, -1, -1))
 
     input_ids, segment_ids, words, categories = torch.tensor(rows).T
@@ -76,6 +80,7 @@ def encode_case(case: Case, tokenizer: Any, category_of: dict[str, int], num_obj
         "token_categories": categories,
         "region_features": _stack([region.feature for region in regions]),
         "region_probabilities": _stack([region.probabilities for region in regions]),
+        "frame_features": _stack([frame.feature for frame in case.clip.frames]),
         "similarities": torch.tensor(case.similarities),
         "suspicions": torch.tensor(case.suspicions),
         "familiar": torch.tensor(case.familiar),
@@ -90,12 +95,12 @@ def encode_explanation(text: str, tokenizer: Any) -> Tensor:
 
 
 def collate(rows: Sequence[dict[str, Tensor]], pad_token_id: int) -> dict[str, Tensor]:
-    """Pad on the right. A post with no regions gets rows of zeros."""
+    """Pad on the right. A post with no regions or frames gets rows of zeros."""
     padding = {"input_ids": pad_token_id, "word_ids": -1, "token_categories": -1, "labels": IGNORE}
     batch = {}
     for name in rows[0]:
         values = [row[name] for row in rows]
-        if name.startswith("region_"):
+        if name.startswith(("region_", "frame_")):
             width = max(value.shape[1] for value in values)
             values = [value.reshape(len(value), width) for value in values]
         batch[name] = pad_sequence(values, True, padding.get(name, 0)) if values[0].ndim else torch.stack(values)

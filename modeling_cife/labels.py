@@ -45,3 +45,4 @@ class Segment(IntEnum):
     SPEECH = 3
     SCREEN = 4
     OBJECTS = 5
+    FRAMES = 6

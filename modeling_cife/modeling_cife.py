@@ -8,10 +8,12 @@ import torch
 from peft import LoraConfig, inject_adapter_in_model
 from torch import Tensor, nn
 from transformers import AutoConfig, GenerationConfig, GenerationMixin, LogitsProcessorList, PreTrainedModel
-from transformers.modeling_outputs import BaseModelOutput
 from transformers.utils import ModelOutput
 
-from .backbones.mrgt import LORA_TARGETS, Mrgt, relation_edges
+from .backbones.amfm import Amfm
+from .backbones.haav import Haav
+from .backbones.mrgt import Mrgt
+from .backbones.seq2seq import LORA_TARGETS, Seq2Seq, Tokens
 from .checkpoints import BASE_PREFIX, HUB_OPTIONS, base_weights, read_weights
 from .configuration_cife import CifeConfig
 from .encoding import POST_INPUTS
@@ -28,7 +30,10 @@ TOKENS_PER_CATEGORY = 4
 
 @dataclass
 class CifeOutput(ModelOutput):
-    """`logits` are the decoder's. `memory` is what it attends to: `F + E_I` and the condition."""
+    """`logits` are the decoder's. `memory` is what it attends to: `F + E_I` and the condition.
+
+    `row_losses` is each explanation's cross-entropy, summed over its tokens.
+    """
 
     loss: Tensor | None = None
     logits: Tensor | None = None
@@ -36,6 +41,8 @@ class CifeOutput(ModelOutput):
     aspect_scores: Tensor | None = None
     verdicts: Tensor | None = None
     memory: Tensor | None = None
+    memory_mask: Tensor | None = None
+    row_losses: Tensor | None = None
 
 
 class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
@@ -43,6 +50,7 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
     supports_gradient_checkpointing = True
     accepts_loss_kwargs = False  # the loss is a plain mean
     _supports_sdpa = True
+    _no_split_modules = ["BartEncoderLayer", "BartDecoderLayer"]  # noqa: RUF012
     _tied_weights_keys = {  # noqa: RUF012
         f"{BASE_PREFIX}{layer}.weight": f"{BASE_PREFIX}model.shared.weight"
         for layer in ("lm_head", "model.encoder.embed_tokens", "model.decoder.embed_tokens")
@@ -51,11 +59,9 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
     def __init__(self, config: CifeConfig) -> None:
         super().__init__(config)
         text: Any = config.text_config
-        hidden, prior = text.d_model, config.category_prior or 1 / config.num_categories
-        self.backbone = Mrgt(text, config.graph_gate)
-        self.ivod = Ivod(
-            config.region_size, len(config.object_labels), config.num_categories, prior * config.confounder_scale
-        )
+        hidden = text.d_model
+        self.backbone = _backbone(config)
+        self.ivod = Ivod(config.region_size, len(config.object_labels), config.num_categories, config.confounder_weight)
         self.category_tokens = nn.Buffer(torch.full((config.num_categories, TOKENS_PER_CATEGORY), text.pad_token_id))
         self.region_projection = nn.Linear(config.region_size, hidden, bias=False)
         self.ieam = Ieam(
@@ -65,6 +71,7 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
             config.aspect_prior,
             config.ieam_heads,
             config.ieam_dropout,
+            pooled=config.ieam_reading == "prototypes",
         )
         self.reader = Reader(hidden, text.vocab_size)
         self.verdict_embedding = nn.Embedding(len(Verdict), hidden)
@@ -73,6 +80,9 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
         nn.init.normal_(self.region_projection.weight, std=1e-3)
         for embedding in (self.verdict_embedding, self.reason_embedding, self.style_embedding):
             nn.init.normal_(embedding.weight, std=0.04)
+        if config.frame_size:
+            self.frame_projection = nn.Linear(config.frame_size, hidden, bias=False)
+            nn.init.normal_(self.frame_projection.weight, std=0.04)
         self.generation_config = _default_decoding(text)
         self.post_init()
         if config.lora_rank:
@@ -100,6 +110,7 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
         token_categories: Tensor,
         region_features: Tensor,
         region_probabilities: Tensor,
+        frame_features: Tensor,
         similarities: Tensor,
         suspicions: Tensor,
         familiar: Tensor,
@@ -109,6 +120,7 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
         conditions: Tensor | None = None,
         class_labels: Tensor | None = None,
         own_rows: Tensor | None = None,
+        label_count: Tensor | None = None,
     ) -> CifeOutput:
         """The arguments up to `abstain` come from `CifeProcessor`.
 
@@ -117,39 +129,41 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
             conditions: (B, 2), the `Verdict` and `Reason` to explain. By default, the model's own.
             class_labels: 0 for an honest post, else 1 + its aspect.
             own_rows: Each training row's entry in the aspect dictionary, which is hidden from it, or -1.
+            label_count: What to divide the tokens' losses by. By default, their number in this batch.
         """
         embeddings, categories = self._embed(
             input_ids, segment_ids, token_categories, region_features, region_probabilities
         )
-        edges = relation_edges(segment_ids, word_ids, categories)
-        if not self.config.use_graph:
-            edges = torch.eye(input_ids.shape[1], device=edges.device).expand_as(edges)
-        states = self.backbone(embeddings, attention_mask, edges)  # F: (B, S, D)
+        embeddings = self._add_frames(embeddings, segment_ids, frame_features)
+        encoded = self.backbone(Tokens(embeddings, attention_mask, segment_ids, word_ids, categories))
+        memory = encoded.states  # F: (B, S, D)
 
-        state_logits = self.reader(states, segment_ids)
+        state_logits = self.reader(encoded.states, encoded.segments)
         reader_logits = (state_logits.detach() + self.reader.word_logits(input_ids, segment_ids, similarities)) / 2
         judgement = decide(self.config, reader_logits, suspicions, familiar, abstain)
 
-        if self.config.use_ieam and self.config.num_rationales:
-            states = states + self.ieam(states, own_rows)  # F + E_I
-        memory = states + self._condition(judgement, conditions, familiar)[:, None]
+        uses_ieam = self.config.use_ieam and self.config.num_rationales
+        if uses_ieam:
+            memory = memory + self.ieam(memory, own_rows)  # F + E_I
+        if self.config.use_verdict:
+            memory = memory + self._condition(judgement, conditions, familiar)[:, None]
 
-        loss = logits = None
-        if labels is not None or decoder_input_ids is not None:
-            decoded = self.backbone.bart(
-                encoder_outputs=BaseModelOutput(memory),
-                attention_mask=attention_mask,
-                decoder_input_ids=decoder_input_ids,
-                labels=labels,
-                use_cache=False,
-            )
-            loss, logits = decoded.loss, decoded.logits
-        if class_labels is not None:
-            reading = nn.functional.cross_entropy(
-                state_logits, class_labels, ignore_index=IGNORE, reduction="none"
-            ).mean()
-            loss = self.config.reader_loss_weight * reading + (0 if loss is None else loss)
-        return CifeOutput(loss, logits, judgement.scores, judgement.aspect_scores, judgement.verdicts, memory)
+        bart, losses, logits, row_losses = self.backbone.bart, [], None, None
+        if labels is not None and decoder_input_ids is None:
+            decoder_input_ids = bart.prepare_decoder_input_ids_from_labels(labels)
+        if decoder_input_ids is not None:
+            attending = self.backbone.attending_to(memory, encoded.mask)
+            logits = bart(**attending, decoder_input_ids=decoder_input_ids, use_cache=False).logits
+        if labels is not None and logits is not None:
+            row_losses = weighted = _cross_entropy(logits.flatten(0, 1), labels.flatten()).view_as(labels).sum(1)
+            if uses_ieam and self.config.ieam_reading == "reweighted" and own_rows is not None:
+                weighted = row_losses * self.ieam.row_weights(own_rows)
+            losses.append(weighted.sum() / (labels.ne(IGNORE).sum() if label_count is None else label_count))
+        if class_labels is not None and self.config.use_verdict:
+            losses.append(self.config.reader_loss_weight * _cross_entropy(state_logits, class_labels).mean())
+        loss = sum(losses, encoded.loss) if losses else None
+        verdict = judgement.scores, judgement.aspect_scores, judgement.verdicts
+        return CifeOutput(loss, logits, *verdict, memory, encoded.mask, row_losses)
 
     def recognise(self, features: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
         """Regions' features and class probabilities after IVOD, or the detector's own with IVOD off."""
@@ -179,6 +193,15 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
             categories[seen] = mixture.argmax(-1)
         return embeddings, categories
 
+    def _add_frames(self, embeddings: Tensor, segment_ids: Tensor, features: Tensor) -> Tensor:
+        if not (slots := segment_ids == Segment.FRAMES).any():
+            return embeddings
+        if (width := features.shape[-1]) != self.config.frame_size:
+            raise InputError(f"the frame features are {width} wide, and this model takes {self.config.frame_size}")
+        present = torch.arange(features.shape[1], device=slots.device) < slots.sum(1, keepdim=True)  # (B, T)
+        frames = self.backbone.enhance(self.frame_projection(features.to(self.dtype)), present)
+        return embeddings.index_put((slots,), frames[present].to(embeddings.dtype))
+
     def _condition(self, judgement: Judgement, conditions: Tensor | None, familiar: Tensor) -> Tensor:
         verdicts, reasons = (judgement.verdicts, judgement.reasons) if conditions is None else conditions.unbind(-1)
         annotated = familiar & (reasons <= Reason.CA)
@@ -194,7 +217,7 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
         return self.explain(input_ids=input_ids, **kwargs)[1]
 
     @torch.no_grad()
-    def explain(self, grounded: bool = True, **kwargs: Any) -> tuple[CifeOutput, Any]:
+    def explain(self, grounded: bool | None = None, **kwargs: Any) -> tuple[CifeOutput, Any]:
         """The verdict and the generated explanation, from one pass of the encoder."""
         if missing := [name for name in POST_INPUTS if kwargs.get(name) is None]:
             raise InputError(f"generate() takes all that CifeProcessor returns, and lacks {', '.join(missing)}")
@@ -203,14 +226,11 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
             kwargs.pop(answer, None)
         output = self(**post)
         processors = LogitsProcessorList(kwargs.pop("logits_processor", None) or [])
-        if grounded:
+        if self.config.use_grounding if grounded is None else grounded:
             processors.append(Grounded(post["input_ids"], token_bytes(self.config.base_model)))
         self.backbone.bart.generation_config = _adapt_defaults(self.generation_config, kwargs)
         return output, self.backbone.bart.generate(
-            encoder_outputs=BaseModelOutput(output.memory),
-            attention_mask=post["attention_mask"],
-            logits_processor=processors,
-            **kwargs,
+            **self.backbone.attending_to(output.memory, output.memory_mask), logits_processor=processors, **kwargs
         )
 
     @classmethod
@@ -219,7 +239,8 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
         # Dropout inside attention and the feed-forward layers rules out the fused kernels, and is slow on a CPU.
         config.text_config = fetch(AutoConfig, config.base_model, attention_dropout=0.0, activation_dropout=0.0)
         if (kind := config.text_config.model_type) != "bart":
-            raise InputError(f"{config.base_model}: MRGT needs a BART model, and this is {kind}")
+            raise InputError(f"{config.base_model}: {config.backbone} needs a BART model, and this is {kind}")
+        config.frame_size = fetch(AutoConfig, config.frame_encoder).num_features if config.frame_encoder else 0
         model = cls(config)
         model.load_state_dict(base_weights(config, model.state_dict()), strict=False)
         return model
@@ -243,6 +264,17 @@ class CifeForExplanationGeneration(PreTrainedModel, GenerationMixin):
         model._freeze()
         model.name_or_path = model.config.name_or_path = str(name)
         return (model, report) if wants_report else model
+
+
+def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    return nn.functional.cross_entropy(logits, targets, ignore_index=IGNORE, reduction="none")
+
+
+def _backbone(config: CifeConfig) -> Seq2Seq:
+    text: Any = config.text_config
+    if config.backbone == "mrgt":
+        return Mrgt(text, config.use_graph, config.graph_gate)
+    return Haav(text, config.view_dropout) if config.backbone == "haav" else Amfm(text)
 
 
 def _default_decoding(text: Any) -> GenerationConfig:

@@ -62,7 +62,7 @@ class CifePipeline(Pipeline):
 
     def preprocess(self, input_: list[Any], **_: Any) -> dict[str, Any]:
         posts = [Post.from_mapping(post) for post in input_]
-        return self._encode([self.processor.examine(post) for post in posts])
+        return self._encode([self.processor.examine(post.title, self.processor.observe(post)) for post in posts])
 
     def explain_cases(self, cases: list[Case], **options: Any) -> list[dict[str, Any]]:
         """Results for cases from `processor.examine`, which can try many titles on a video that it observed once."""

@@ -13,11 +13,14 @@ import torch
 from transformers import AutoTokenizer
 from transformers.utils import logging
 
+from .hardware import fastest_dtype
+
 BART = "facebook/bart-base@aadd2ab0ae0c8268c7c9693540e9904811f36177"
 DETR = "facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
 WHISPER = "openai/whisper-base@e37978b90ca9030d5170a5c07aadb050351a65bb"
 SMOLVLM = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct@9cda5c165b28c68a52e9bb542d2b89f0f6963709"
 SIGLIP = "google/siglip-base-patch16-224@7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
+RESNET = "timm/resnet50.a1_in1k@767268603ca0cb0bfe326fa87277f19c419566ef"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 DEBERTA = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
 
@@ -41,9 +44,10 @@ def fetch(auto_class: Any, name: str, **kwargs: Any) -> Any:
 
 
 @cache
-def load_model(auto_class: Any, name: str, device: str) -> Any:
-    """A frozen model, shared by everything in the process that asks for it."""
-    return fetch(auto_class, name, dtype=torch.float32, use_safetensors=True).requires_grad_(False).to(device)
+def load_model(auto_class: Any, name: str, device: str, dtype: torch.dtype | None = None) -> Any:
+    """A frozen model, by default in the device's fastest precision, shared by everything in the process."""
+    model = fetch(auto_class, name, dtype=dtype or fastest_dtype(device), use_safetensors=True)
+    return model.requires_grad_(False).to(device)
 
 
 @cache

@@ -8,12 +8,12 @@ from torch import Tensor
 from transformers import BatchFeature, ProcessorMixin
 
 from . import pretrained
-from .configuration_cife import FORMAT_VERSION, check_format
-from .encoding import POST_INPUTS, collate, encode_case, encode_explanation
+from .encoding import MAX_TOKENS, POST_INPUTS, collate, encode_case, encode_explanation
 from .errors import InputError
 from .evidence.case import Case, plain
 from .evidence.comparison import MAX_EVIDENCE, Comparer
 from .evidence.similarity import Meanings
+from .formats import FORMAT_VERSION, check_format
 from .perception.observations import Clip
 from .perception.perceiver import Perceiver
 from .posts import Post
@@ -33,11 +33,15 @@ class CifeProcessor(ProcessorMixin):
         comparison: Fields of `Comparer` to change.
         categories: The keywords of each category of the object dictionary.
         num_objects: K, the visual semantic words of a post.
+        max_tokens: Changes to how much of the `title`, `footage`, `speech` and `screen` the encoder reads.
+        use_evidence: Whether the title is compared with the clip, and the strongest finding put in the input.
         familiar_kinds: The kinds of post, as `kind` names them, that the labelled training rows had.
         summary_words: The words that are common in those rows' descriptions and foreign to plain captions.
     """
 
+    # These describe the machine, so they are not saved.
     device = "cpu"
+    cache: str | None = None
 
     def __init__(
         self,
@@ -47,6 +51,8 @@ class CifeProcessor(ProcessorMixin):
         comparison: dict[str, Any] | None = None,
         categories: Categories | None = None,
         num_objects: int = 8,
+        max_tokens: dict[str, int] | None = None,
+        use_evidence: bool = True,
         familiar_kinds: Sequence[str] = (),
         summary_words: Sequence[str] = (),
         format_version: int = FORMAT_VERSION,
@@ -57,6 +63,7 @@ class CifeProcessor(ProcessorMixin):
         # Saving sorts the keys, so a category's index is its place in sorted order.
         self.categories = dict(sorted((categories or {}).items()))
         self.num_objects, self.format_version = num_objects, format_version
+        self.max_tokens, self.use_evidence = MAX_TOKENS | (max_tokens or {}), use_evidence
         self.familiar_kinds, self.summary_words = list(familiar_kinds), list(summary_words)
         super().__init__()
 
@@ -70,7 +77,7 @@ class CifeProcessor(ProcessorMixin):
 
     @property
     def perceiver(self) -> Perceiver:
-        return Perceiver(**self.perception, device=self.device)
+        return Perceiver(**self.perception, device=self.device, cache=self.cache)
 
     @property
     def comparer(self) -> Comparer:
@@ -95,7 +102,8 @@ class CifeProcessor(ProcessorMixin):
         if not titles or any(len(column) != len(titles) for column in columns + targets):
             raise InputError("text, videos, transcript, description and text_target need one entry for each post")
         posts = [Post(*values) for values in zip(titles, *columns, strict=True)]
-        rows = [self.encode(self.examine(post), *target) for post, *target in zip(posts, *targets, strict=True)]
+        cases = [self.examine(post.title, self.observe(post)) for post in posts]
+        rows = [self.encode(*row) for row in zip(cases, *targets, strict=True)]
         return BatchFeature(self.collate(rows), tensor_type=return_tensors)
 
     def observe(self, post: Post) -> Clip:
@@ -103,17 +111,20 @@ class CifeProcessor(ProcessorMixin):
         given = Clip.from_text(plain(post.transcript or ""), plain(post.description or ""))
         if not post.video:
             return given
-        seen = self.perceiver(post.video, listen=post.transcript is None, describe=not given.footage)
+        unread = [] if self.use_evidence else ["shots", *(name for name, size in self.max_tokens.items() if not size)]
+        supplied = ["speech"] * (post.transcript is not None) + ["footage"] * bool(given.footage)
+        seen = self.perceiver(post.video, skip=unread + supplied)
         return replace(seen, speech=given.speech or seen.speech, footage=given.footage or seen.footage)
 
-    def examine(self, post: Post, clip: Clip | None = None, labelled: bool = False) -> Case:
-        """Find the evidence. Pass `clip` to try another title on a video that was already observed.
+    def examine(self, title: str, clip: Clip, labelled: bool = False) -> Case:
+        """Find the evidence for a title in a clip that was observed.
 
         A `labelled` training row is familiar by definition, and its verdict is known, so it is not compared.
         """
-        title, clip = plain(post.title), clip or self.observe(post)
+        title, familiar = plain(title), labelled or self.kind(clip) in self.familiar_kinds
+        if not self.use_evidence:
+            return Case(title, clip, familiar=familiar)
         meanings = Meanings.embed(title, clip, self.sentence_encoder, self.device)
-        familiar = labelled or self.kind(clip) in self.familiar_kinds
         case = Case(title, clip) if labelled else self.comparer(title, clip, meanings, find_evidence=not familiar)
         if familiar and case.abstain is None:
             # The reader decides these, so the comparison's reasons would not be the verdict's.
@@ -132,7 +143,7 @@ class CifeProcessor(ProcessorMixin):
 
     def encode(self, case: Case, explanation: str | None = None) -> dict[str, Tensor]:
         category_of = {word: index for index, words in enumerate(self.categories.values()) for word in words}
-        row = encode_case(case, self.tokenizer, category_of, self.num_objects)
+        row = encode_case(case, self.tokenizer, category_of, self.num_objects, self.max_tokens)
         return row if explanation is None else row | {"labels": encode_explanation(explanation, self.tokenizer)}
 
     def collate(self, rows: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:

@@ -68,6 +68,10 @@ def decide(
     """Combine both judges. `abstain` is the `Reason` why a post cannot be judged, or -1."""
     reader_logits, suspicions = reader_logits.float(), suspicions.float().clamp(EPSILON, 1 - EPSILON)
     scores = suspicions.amax(-1)
+    if not config.use_verdict:
+        even = scores.new_full((len(scores), len(ASPECTS)), 1 / len(ASPECTS))
+        unsure, no_reason = (torch.full_like(abstain, value) for value in (Verdict.UNSURE, Reason.NONE))
+        return Judgement(torch.full_like(scores, 0.5), even, unsure, no_reason)
     if config.reader_judges:
         reader_odds = reader_logits[:, 1:].logsumexp(-1) - reader_logits[:, 0]
         of_reader, of_comparison, bias = config.verdict_weights

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 import torch
 from sklearn.cluster import AgglomerativeClustering
@@ -34,14 +35,19 @@ def style_words(descriptions: Sequence[str], captions: Sequence[str]) -> list[st
     return sorted(common.difference(*map(keywords, captions)))
 
 
-def cluster_keywords(descriptions: Sequence[str], size: int, encoder: str) -> Categories:
-    """Cluster the descriptions' keywords by meaning into `size` categories, or fewer if there are few keywords."""
-    counts = Counter(word for text in descriptions for word in keywords(text))
+def count_keywords(rows: Sequence[Sequence[str]]) -> dict[str, int]:
+    """The commonest of the rows' keywords, with how many rows have each."""
+    counts = Counter(word for words in rows for word in words)
     # A word found in many descriptions ("video", "highlights") belongs to their style, not to what they show.
-    common = max(10, MAX_SHARE * len(descriptions))
-    words = [word for word, count in counts.most_common() if count <= common][:MAX_KEYWORDS]
+    common = max(10, MAX_SHARE * len(rows))
+    return dict([(word, count) for word, count in counts.most_common() if count <= common][:MAX_KEYWORDS])
+
+
+def cluster_keywords(counts: dict[str, int], size: int, encoder: str) -> Categories:
+    """Cluster keywords by meaning into `size` categories, or fewer if there are few keywords."""
+    words = list(counts)
     if len(words) <= size:
-        return {word: [word] for word in words}
+        return {word: [word] for word in sorted(words)}
     embeddings = embed_sentences(words, encoder)
     clusters = torch.from_numpy(AgglomerativeClustering(size).fit_predict(embeddings.numpy()))
     frequency = torch.tensor([counts[word] for word in words]).log1p()
@@ -55,6 +61,13 @@ def cluster_keywords(descriptions: Sequence[str], size: int, encoder: str) -> Ca
 
 def nearest_categories(words: Sequence[str], categories: Categories, encoder: str) -> torch.Tensor:
     """The index of the category that each word joins: the one that holds the keyword most like it."""
+    if not words:
+        return torch.zeros(0, dtype=torch.long)
     owners = torch.tensor([index for index, members in enumerate(categories.values()) for _ in members])
-    known = embed_sentences([word for members in categories.values() for word in members], encoder)
+    known = _embed_known(tuple(word for members in categories.values() for word in members), encoder)
     return owners[(embed_sentences(words, encoder) @ known.T).argmax(-1)]
+
+
+@lru_cache(maxsize=2)
+def _embed_known(words: tuple[str, ...], encoder: str) -> torch.Tensor:
+    return embed_sentences(words, encoder)

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 import torch
 from hypothesis import settings
-from transformers import BartConfig, BartForConditionalGeneration, pipeline
+from transformers import BartConfig, BartForConditionalGeneration, TimmWrapperConfig, pipeline
 
 from modeling_cife import TASK, CifeConfig, CifeForExplanationGeneration, CifeProcessor, pretrained
 from modeling_cife.evidence.case import Case
-from modeling_cife.perception.observations import Clip, Region
+from modeling_cife.perception.observations import Clip, FrameFeature, Region
+from modeling_cife.training.arguments import CifeTrainingArguments
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "examples" / "sample.mp4"
@@ -26,6 +27,11 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the real data in ../shared/data, or in the folder that CIFE_DATA names")
     return folder
+
+
+@pytest.fixture(params=["mrgt", "haav", "amfm"])
+def backbone(request):
+    return request.param
 
 
 @pytest.fixture(scope="session")
@@ -47,18 +53,39 @@ def tiny_bart(tmp_path_factory):
     return str(folder)
 
 
+@pytest.fixture(scope="session")
+def tiny_timm(tmp_path_factory):
+    """Only the width of its features is read."""
+    folder = tmp_path_factory.mktemp("timm")
+    TimmWrapperConfig(num_features=6).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture
+def folders(tmp_path, tiny_bart):
+    def make(rows, splits=None, **config):
+        """The training script's first arguments."""
+        CifeConfig(base_model=tiny_bart, **config).save_pretrained(tmp_path / "config")
+        data = write_fakeve(tmp_path / "data", rows, splits)
+        return {"config": str(tmp_path / "config"), "data": str(data), "cache": str(tmp_path / "cache")}
+
+    return make
+
+
 @pytest.fixture
 def processor(tiny_bart):
     return CifeProcessor(tiny_bart, categories={"animal": ["dog", "cat"], "water": ["river", "flood"]})
 
 
 @pytest.fixture
-def make_model(tiny_bart):
+def make_model(tiny_bart, tiny_timm):
     def make(**options):
         """A tiny model in which nothing is still at its neutral starting value."""
         torch.manual_seed(0)
         sizes = {"region_size": 8, "object_labels": ["dog", "boat", "cat"], "num_categories": 2, "num_rationales": 4}
-        model = CifeForExplanationGeneration.from_base(CifeConfig(base_model=tiny_bart, **sizes | options))
+        model = CifeForExplanationGeneration.from_base(
+            CifeConfig(base_model=tiny_bart, frame_encoder=tiny_timm, **sizes | options)
+        )
         for parameter in model.parameters():
             if not parameter.any() and (parameter.requires_grad or parameter is model.ivod.up.weight):
                 torch.nn.init.normal_(parameter, std=0.1)
@@ -76,12 +103,17 @@ def make_model(tiny_bart):
 @pytest.fixture
 def cases():
     region = Region(torch.arange(8.0), torch.tensor([0.2, 0.7, 0.1]), 0.9, (0, 0, 5, 5))
-    seen = Clip(footage=Clip.from_text(description="A dog swims in a river.").footage, regions=[region])
+    frames = [FrameFeature(time, torch.arange(6.0).roll(time)) for time in range(3)]
+    seen = Clip(footage=Clip.from_text(description="A dog swims in a river.").footage, regions=[region], frames=frames)
     heard = Clip.from_text("The flood closed 12 roads. Nobody was hurt, the mayor said on Friday.")
     return [
         Case("Dog crosses river", seen, seen.footage, (0.1, 0.1, 0.0, 0.0)),
         Case("Flood closes 40 roads in the north", heard, heard.speech, (0.9, 0.1, 0.0, 0.0)),
     ]
+
+
+def arguments(tmp_path, **options):
+    return CifeTrainingArguments(str(tmp_path / "out"), **{"max_steps": 1, "use_cpu": True, "bf16": False} | options)
 
 
 def write_fakeve(folder, rows, splits=None):

@@ -35,9 +35,9 @@ def test_a_changed_file_is_read_again(tmp_path):
         ([fake_row("a")], {"train": ["b"], "val": [], "test": []}, "'b' is not in data.json"),
         ([fake_row("a")], {"train": ["a"], "val": [], "test": ["a"]}, "also in vid_train.txt"),
         ([fake_row("a")], {"train": ["a"]}, "vid_val.txt"),
-        ([fake_row("a", "xx")], None, "row 1: the class 'xx'"),
+        ([fake_row("a", "xx")], None, r"row 1 \(id 'a'\): the class 'xx'"),
         ([fake_row("a", label="true")], None, "a fake has a class"),
-        ([fake_row("a", title=" ")], None, "row 1: no title"),
+        ([fake_row("a", title=" ")], None, "row 1.*: no title"),
         ([fake_row("a"), fake_row("a", "fv")], None, "row 2: a different row"),
     ],
 )

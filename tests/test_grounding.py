@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from modeling_cife import pretrained
+from modeling_cife.evaluation.invention import invented
 from modeling_cife.grounding import Grounded, Source, token_bytes
-from modeling_cife.training.metrics import invented
 
 POST = 'Title: "Zelensky meets Müller" The speech at 0:12: "We sent 3.7 million meals to Alabama"'
 

@@ -45,10 +45,11 @@ def test_each_aspect_counts_by_its_prior_however_many_rows_it_has(aspects, own):
     torch.testing.assert_close(totals, torch.tensor([prior[aspect] * (aspect in visible) for aspect in range(4)]))
 
 
+@pytest.mark.parametrize("pooled", [False, True])
 @pytest.mark.parametrize("rows", [1, 3])
-def test_a_training_row_cannot_see_its_own_rationale(rows):
+def test_a_training_row_cannot_see_its_own_rationale(rows, pooled):
     torch.manual_seed(0)
-    ieam, states, own = Ieam(8, rows, 4, (0.25,) * 4, heads=2, dropout=0.0), torch.randn(2, 5, 8), torch.tensor([0, -1])
+    ieam, states, own = Ieam(8, rows, 4, (0.25,) * 4, 2, 0.0, pooled), torch.randn(2, 5, 8), torch.tensor([0, -1])
     torch.nn.init.normal_(ieam.output.weight)
     ieam.rationales.normal_()
     before = ieam(states, own)
@@ -67,3 +68,9 @@ def test_the_relation_graph_has_each_kind_of_edge_and_no_other():
     assert torch.equal(edges, edges.T)
     assert edges.diagonal().all()
     assert edges.triu(1).nonzero().tolist() == [[0, 1], [0, 2], [1, 3], [1, 5], [3, 4], [4, 5]]
+
+
+def test_reweighting_makes_a_rare_aspect_count_as_much_as_a_common_one():
+    ieam = Ieam(8, 4, 4, (0.25,) * 4, heads=2, dropout=0.0)
+    ieam.aspects.copy_(torch.tensor([0, 0, 0, 3]))
+    assert ieam.row_weights(torch.tensor([0, 3, -1])).tolist() == pytest.approx([2 / 3, 2, 1])

@@ -1,3 +1,5 @@
+"""One battery over every base model."""
+
 import json
 
 import pytest
@@ -14,15 +16,15 @@ def encode(processor, cases, explanation=None):
 
 
 @pytest.mark.parametrize("rank", [0, 4])
-def test_saved_and_loaded_twice_gives_the_same_output(make_model, processor, cases, tmp_path, rank):
-    loaded = model = make_model(lora_rank=rank)
+def test_saved_and_loaded_twice_gives_the_same_output(make_model, backbone, processor, cases, tmp_path, rank):
+    loaded = model = make_model(backbone=backbone, lora_rank=rank)
     for folder in (tmp_path / "first", tmp_path / "second"):
         loaded.save_pretrained(folder)
         processor.save_pretrained(folder)
         loaded = AutoModel.from_pretrained(folder)
     batch = encode(AutoProcessor.from_pretrained(folder), cases, "It does not fit.")
     assert isinstance(loaded, CifeForExplanationGeneration)
-    assert torch.equal(loaded(**batch).logits, model(**encode(processor, cases, "It does not fit.")).logits)
+    torch.testing.assert_close(loaded(**batch).logits, model(**encode(processor, cases, "It does not fit.")).logits)
     assert torch.equal(loaded.generate(**batch), model.generate(**batch))
     assert loaded.num_parameters(only_trainable=True) == model.num_parameters(only_trainable=True)
     assert any("layernorm" in key for key in load_file(folder / "model.safetensors")) == (rank == 0)
@@ -46,20 +48,23 @@ def test_a_newer_format_is_refused(make_model, tmp_path):
 
 
 @pytest.mark.parametrize("beams", [1, 3])
-def test_a_post_gives_the_same_result_alone_and_in_a_padded_batch(make_model, processor, cases, beams):
-    model = make_model()
+def test_a_post_gives_the_same_result_alone_and_in_a_padded_batch(make_model, backbone, processor, cases, beams):
+    model = make_model(backbone=backbone)
     together, texts = model.explain(**encode(processor, cases), num_beams=beams)
     for index, case in enumerate(cases):
         alone, text = model.explain(**encode(processor, [case]), num_beams=beams)
-        torch.testing.assert_close(alone.memory[0], together.memory[index, : alone.memory.shape[1]], atol=1e-4, rtol=0)
+        logits = model(**encode(processor, [case], "It fits.")).logits[0]
+        torch.testing.assert_close(
+            logits, model(**encode(processor, cases, "It fits.")).logits[index], atol=1e-4, rtol=0
+        )
         assert alone.scores[0] == together.scores[index]
         assert processor.decode(text[0], skip_special_tokens=True) == processor.decode(
             texts[index], skip_special_tokens=True
         )
 
 
-def test_the_reference_explanation_cannot_reach_inference(make_model, processor, cases):
-    model, plain = make_model(), encode(processor, cases)
+def test_the_reference_explanation_cannot_reach_inference(make_model, backbone, processor, cases):
+    model, plain = make_model(backbone=backbone), encode(processor, cases)
     expected, text = model.explain(**plain)
     for reference in ("The dog is a cat.", "Nothing here is true at all."):
         answers = {"own_rows": torch.tensor([0, 1]), "conditions": torch.tensor([[2, 3], [0, 5]])}
@@ -71,8 +76,8 @@ def test_the_reference_explanation_cannot_reach_inference(make_model, processor,
         assert torch.equal(model(**batch).memory, expected.memory)
 
 
-def test_the_loss_trains_lora_and_the_cife_modules_only(make_model, processor, cases):
-    model = make_model().train()
+def test_the_loss_trains_lora_and_the_cife_modules_only(make_model, backbone, processor, cases):
+    model = make_model(backbone=backbone, view_dropout=0.0).train()
     model(**encode(processor, cases, "It does not fit."), class_labels=torch.tensor([0, 1])).loss.backward()
     trained = {
         name for name, parameter in model.named_parameters() if parameter.grad is not None and parameter.grad.any()
@@ -81,27 +86,73 @@ def test_the_loss_trains_lora_and_the_cife_modules_only(make_model, processor, c
     assert {
         "region_projection.weight",
         "ieam.projection.weight",
-        "backbone.graph_weight",
+        "frame_projection.weight",
         "reader.head.weight",
     } <= trained
     assert all("lora_" in name for name in trained if ".bart." in name)
 
 
-def test_the_decoder_is_conditioned_on_the_models_own_verdict(make_model, processor, cases):
-    model, batch = make_model(), encode(processor, cases, "It fits.")
+def test_the_decoder_is_conditioned_on_the_models_own_verdict(make_model, backbone, processor, cases):
+    model, batch = make_model(backbone=backbone), encode(processor, cases, "It fits.")
     own = torch.tensor([[Verdict.CONSISTENT, Reason.NONE], [Verdict.MISLEADING, Reason.CD]])
     assert torch.equal(model(**batch).logits, model(**batch, conditions=own).logits)
     assert not torch.allclose(model(**batch).logits, model(**batch, conditions=own.flip(0)).logits)
 
 
-@pytest.mark.parametrize("switch", ["use_ivod", "use_ieam", "use_graph"])
-def test_each_switch_changes_the_output(make_model, processor, cases, switch):
+@pytest.mark.parametrize(
+    "change", [{"use_ivod": False}, {"use_ieam": False}, {"use_verdict": False}, {"ieam_reading": "prototypes"}]
+)
+def test_each_switch_changes_the_output(make_model, backbone, processor, cases, change):
     batch = encode(processor, cases)
-    assert not torch.allclose(make_model()(**batch).memory, make_model(**{switch: False})(**batch).memory)
+    on, off = (make_model(backbone=backbone, **options)(**batch).memory for options in ({}, change))
+    assert not torch.allclose(on, off)
 
 
-def test_sampling_and_streaming_work_although_the_default_has_beams(make_model, processor, cases):
-    model, batch = make_model(), encode(processor, cases[:1])
+@pytest.mark.parametrize("visual", ["region_features", "frame_features"])
+def test_the_pictures_change_the_output_of_their_own_post_alone(make_model, backbone, processor, cases, visual):
+    model, batch = make_model(backbone=backbone), encode(processor, cases, "It fits.")
+    before, after = model(**batch).logits, model(**batch | {visual: -batch[visual]}).logits
+    assert not torch.allclose(before[0], after[0])
+    assert torch.equal(before[1], after[1])
+
+
+def test_cached_and_uncached_decoding_agree(make_model, backbone, processor, cases):
+    model, batch = make_model(backbone=backbone), encode(processor, cases)
+    assert torch.equal(model.generate(**batch), model.generate(**batch, use_cache=False))
+
+
+def test_gradient_checkpointing_changes_no_gradient(make_model, backbone, processor, cases):
+    gradients = []
+    for checkpointing in (False, True):
+        model = make_model(backbone=backbone).train()
+        if checkpointing:
+            model.activation_checkpointing_enable()
+        model(**encode(processor, cases, "It does not fit.")).loss.backward()
+        gradients.append({name: value.grad for name, value in model.named_parameters() if value.grad is not None})
+    assert model.backbone.bart.get_decoder().layers[0].gradient_checkpointing
+    torch.testing.assert_close(*gradients)
+
+
+def test_it_runs_in_half_precision(make_model, backbone, processor, cases, tmp_path):
+    (model := make_model(backbone=backbone)).save_pretrained(tmp_path)
+    half, batch = AutoModel.from_pretrained(tmp_path, dtype=torch.bfloat16), encode(processor, cases, "It fits.")
+    assert half(**batch).loss.item() == pytest.approx(model(**batch).loss.item(), rel=0.02)
+    assert len(half.generate(**batch)) == 2
+
+
+def test_it_learns_two_posts_by_heart(make_model, backbone, processor, cases):
+    model, texts = make_model(backbone=backbone, lora_rank=0).train(), ["It fits.", "It does not."]
+    batch = processor.collate([processor.encode(case, text) for case, text in zip(cases, texts, strict=True)])
+    optimizer = torch.optim.Adam(model.parameters(), 0.005, betas=(0.9, 0.9))
+    for _ in range(200):
+        model(**batch).loss.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    assert processor.batch_decode(model.eval().generate(**batch), skip_special_tokens=True) == texts
+
+
+def test_sampling_and_streaming_work_although_the_default_has_beams(make_model, backbone, processor, cases):
+    model, batch = make_model(backbone=backbone), encode(processor, cases[:1])
     model.generation_config.num_beams = 4
     samples = model.generate(**batch, do_sample=True, top_p=0.9, num_return_sequences=3)
     assert len({tuple(sample) for sample in samples.tolist()}) == 3

@@ -8,11 +8,13 @@ import pytest
 import torch
 from conftest import SAMPLE, write_video
 from datasets import Dataset
+from PIL import ImageDraw
 
 from modeling_cife import STARTER
 from modeling_cife.app.cli import main
+from modeling_cife.evaluation.invention import invented
+from modeling_cife.perception.media import read_media
 from modeling_cife.posts import Post
-from modeling_cife.training.metrics import invented
 
 SPEECH = "Good evening. The council has voted to close the old bridge for two years. Buses will take the ring road."
 FITTING = {"title": "Council votes to close the old bridge", "transcript": SPEECH}
@@ -22,7 +24,7 @@ TWISTED = {"title": "Council votes to keep the old bridge open", "transcript": S
 @pytest.fixture(scope="module")
 def explain_sample(starter):
     clip = starter.processor.observe(Post("Any title", SAMPLE))
-    return lambda title: starter.explain_cases([starter.processor.examine(Post(title, SAMPLE), clip)])[0]
+    return lambda title: starter.explain_cases([starter.processor.examine(title, clip)])[0]
 
 
 def test_the_checkpoint_is_small_and_holds_no_pickle():
@@ -90,6 +92,19 @@ def test_a_contradiction_at_the_end_of_long_speech_is_found(starter):
     assert result["verdict"] == "misleading"
     assert "close the old bridge" in result["evidence"][0]["text"]
     assert "close the old bridge" in result["explanation"]
+
+
+def test_a_banner_in_the_last_minute_of_a_ten_minute_scene_is_found(starter, tmp_path):
+    scene = read_media(SAMPLE).frames[0].image.resize((480, 270))
+    banner = scene.copy()
+    ImageDraw.Draw(banner).text(
+        (10, 240), "Rocket launch has been cancelled", font_size=20, stroke_width=2, stroke_fill=0
+    )
+    video = write_video(tmp_path / "long.mp4", [np.array(scene)] * 545 + [np.array(banner)] * 55, fps=1)
+    result = starter({"title": "Rocket launch goes ahead as planned", "video": video})
+    assert result["verdict"] == "misleading"
+    assert 545 <= result["evidence"][0]["start"] < 600
+    assert "text on screen at 9:" in result["explanation"]
 
 
 def test_nothing_to_go_on_is_not_an_accusation(starter, tmp_path):

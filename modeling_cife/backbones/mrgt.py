@@ -2,25 +2,27 @@
 
 import torch
 from torch import Tensor, nn
-from transformers import BartConfig, BartForConditionalGeneration
+from transformers import BartConfig
 
 from ..labels import Segment
+from .seq2seq import Encoded, Seq2Seq, Tokens
 
-LORA_TARGETS = r".*\.(q_proj|k_proj|v_proj|out_proj|fc1|fc2)"
 
-
-class Mrgt(nn.Module):
-    def __init__(self, config: BartConfig, graph_gate: float) -> None:
-        super().__init__()
-        self.bart = BartForConditionalGeneration(config)
+class Mrgt(Seq2Seq):
+    def __init__(self, config: BartConfig, use_graph: bool, gate: float | None) -> None:
+        super().__init__(config)
+        self.use_graph = use_graph
         self.graph_weight = nn.Parameter(torch.eye(self.bart.lm_head.in_features))
-        self.graph_gate = nn.Parameter(torch.full((1,), graph_gate))
+        self.graph_gate = 1.0 if gate is None else nn.Parameter(torch.full((1,), gate))
 
-    def forward(self, embeddings: Tensor, attention_mask: Tensor, edges: Tensor) -> Tensor:
+    def forward(self, tokens: Tokens) -> Encoded:
         """`F + gate · A·F·W / (degree + 1)`."""
-        states = self.bart.get_encoder()(inputs_embeds=embeddings, attention_mask=attention_mask).last_hidden_state
-        edges = edges.to(states.dtype)  # (B, S, S)
-        return states + self.graph_gate * (edges @ states @ self.graph_weight) / (edges.sum(-1, keepdim=True) + 1)
+        states = self.encode(tokens.embeddings, tokens.mask)
+        edges = relation_edges(tokens.segments, tokens.words, tokens.categories).to(states.dtype)  # (B, S, S)
+        if not self.use_graph:
+            edges = edges.tril().triu()  # A = I
+        neighbours = (edges @ states @ self.graph_weight) / (edges.sum(-1, keepdim=True) + 1)
+        return Encoded(states + self.graph_gate * neighbours, tokens.segments, tokens.mask)
 
 
 def relation_edges(segments: Tensor, words: Tensor, categories: Tensor) -> Tensor:

@@ -31,10 +31,13 @@ class Comparer:
     image_encoder: str = pretrained.SIGLIP
     device: str = "cpu"
 
-    def __call__(self, title: str, clip: Clip, meanings: Meanings, find_evidence: bool = True) -> Case:
+    def __call__(
+        self, title: str, clip: Clip, meanings: Meanings, find_evidence: bool = True, signals: Signals | None = None
+    ) -> Case:
+        """Pass `signals` to judge a post that was already measured."""
         if not is_english(title):
             return Case(title, clip, abstain=Reason.UNREADABLE)
-        signals = self.measure(title, clip, meanings)
+        signals = signals or self.measure(title, clip, meanings)
         if not signals.words and not signals.captions:
             return Case(title, clip, abstain=Reason.NONE)
         suspicions = suspect(signals, self.weights)

@@ -15,6 +15,6 @@ def entail(premise: str, claim: str, name: str, device: str) -> tuple[float, flo
     inputs = tokenizer(
         premise, claim, truncation=True, max_length=MAX_TOKENS, split_special_tokens=True, return_tensors="pt"
     )
-    probabilities = model(**inputs.to(device)).logits[0].softmax(-1).tolist()
+    probabilities = model(**inputs.to(device)).logits[0].float().softmax(-1).tolist()
     of = {label.lower(): probabilities[index] for index, label in model.config.id2label.items()}
     return of["entailment"], of["contradiction"]

@@ -7,7 +7,10 @@ from torch import Tensor, nn
 
 
 class Ieam(nn.Module):
-    """Guided attention from the encoder's states to `C = W_e · P_w`. It adds nothing until it is trained."""
+    """Guided attention from the encoder's states to `C = W_e · P_w`. It adds nothing until it is trained.
+
+    If `pooled`, C has one prototype for each aspect instead of one entry for each row.
+    """
 
     def __init__(
         self,
@@ -17,9 +20,10 @@ class Ieam(nn.Module):
         prior: Sequence[float],
         heads: int,
         dropout: float,
+        pooled: bool = False,
     ) -> None:
         super().__init__()
-        self.prior, self.heads = tuple(prior), heads
+        self.prior, self.heads, self.pooled = tuple(prior), heads, pooled
         self.rationales = nn.Buffer(torch.zeros(num_rationales, rationale_size))  # W_e
         self.aspects = nn.Buffer(torch.zeros(num_rationales, dtype=torch.long))
         self.projection = nn.Linear(rationale_size, hidden_size, bias=False)  # P_w
@@ -33,7 +37,12 @@ class Ieam(nn.Module):
     def forward(self, states: Tensor, own_rows: Tensor | None = None) -> Tensor:
         """E_I for states (B, S, D). `own_rows` (B,) is each training row's own entry, or -1."""
         weights = self.entry_weights(own_rows if own_rows is not None else self.aspects.new_full((len(states),), -1))
-        dictionary = self.projection(self.rationales)[None]  # (1, U, D)
+        entries = self.rationales[None]  # (1, U, R)
+        if self.pooled:
+            members = weights[:, None] * nn.functional.one_hot(self.aspects, len(self.prior)).T  # (B, aspects, U)
+            weights = members.sum(-1)
+            entries = nn.functional.normalize(members.to(entries.dtype) @ entries, dim=-1)
+        dictionary = self.projection(entries)
         query, key, value = (
             tensor.unflatten(-1, (self.heads, -1)).transpose(1, 2).expand(len(states), -1, -1, -1)
             for tensor in (self.query(states), self.key(dictionary), self.value(dictionary))
@@ -47,3 +56,8 @@ class Ieam(nn.Module):
         visible = (torch.arange(len(self.aspects), device=own_rows.device) != own_rows[:, None]).float()
         counts = visible @ nn.functional.one_hot(self.aspects, len(self.prior)).float()  # (B, aspects)
         return visible * (visible.new_tensor(self.prior) / counts.clamp(min=1))[:, self.aspects]
+
+    def row_weights(self, own_rows: Tensor) -> Tensor:
+        """(B,): the weights that make a training loss count each aspect by its prior. They average 1 over C's rows."""
+        weights = self.entry_weights(own_rows.new_full((1,), -1))[0]
+        return torch.where(own_rows >= 0, (weights / weights.mean())[own_rows], 1.0)

@@ -14,7 +14,8 @@ BATCH_SIZE = 16
 
 @torch.no_grad()
 def embed_sentences(texts: Sequence[str], name: str, device: str = "cpu") -> torch.Tensor:
-    model, tokenizer = load_model(AutoModel, name, device), load_preprocessor(name)
+    """In float32, since metrics and stored dictionaries are made of these."""
+    model, tokenizer = load_model(AutoModel, name, device, torch.float32), load_preprocessor(name)
     embeddings = torch.zeros(len(texts), model.config.hidden_size)
     order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
     for start in range(0, len(order), BATCH_SIZE):
@@ -29,10 +30,12 @@ def embed_sentences(texts: Sequence[str], name: str, device: str = "cpu") -> tor
 
 @torch.no_grad()
 def embed_images(images: Sequence[Image.Image], name: str, device: str = "cpu") -> torch.Tensor:
+    """By a timm model, or by the picture side of a model of pictures and text."""
     model, processor = load_model(AutoModel, name, device), load_preprocessor(name, AutoImageProcessor)
-    pixels = processor(list(images), return_tensors="pt").pixel_values
-    features = [model.get_image_features(batch.to(device)).pooler_output.cpu() for batch in pixels.split(BATCH_SIZE)]
-    return normalize(torch.cat(features), dim=-1)
+    pixels = processor(list(images), return_tensors="pt").pixel_values.to(model.dtype)
+    embed = getattr(model, "get_image_features", model)
+    features = [embed(batch.to(device)).pooler_output.cpu() for batch in pixels.split(BATCH_SIZE)]
+    return normalize(torch.cat(features).float(), dim=-1)
 
 
 @torch.no_grad()
@@ -41,4 +44,4 @@ def embed_for_images(texts: Sequence[str], name: str, device: str = "cpu") -> to
     model, tokenizer = load_model(AutoModel, name, device), load_preprocessor(name)
     ids = tokenizer(list(texts), padding="max_length", truncation=True, max_length=64, return_tensors="pt").input_ids
     features = [model.get_text_features(batch.to(device)).pooler_output.cpu() for batch in ids.split(BATCH_SIZE)]
-    return normalize(torch.cat(features), dim=-1)
+    return normalize(torch.cat(features).float(), dim=-1)

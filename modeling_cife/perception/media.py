@@ -1,7 +1,7 @@
 """Frames and sound from a media file.
 
 PyAV bundles FFmpeg, so nothing has to be installed. Headers often lie about duration and frame count, so the file is
-streamed and only decoded timestamps are believed.
+streamed and times come from the decoded frames.
 """
 
 import os
@@ -123,6 +123,7 @@ def _open(path: str | os.PathLike[str]) -> Iterator[Any]:
     with container:
         if any(s.codec_context and s.width * s.height > MAX_PIXELS for s in container.streams.video):
             raise InputError(f"{path}: the picture is larger than the limit of 8192 x 4320 pixels")
+        _check_length(path, (container.duration or 0) / av.time_base)
         yield container
 
 

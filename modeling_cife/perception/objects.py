@@ -52,14 +52,14 @@ class Detr(Detector):
         self.model = load_model(AutoModelForObjectDetection, name, device)
         self.processor = load_preprocessor(name, AutoImageProcessor)
         head = self.model.class_labels_classifier
-        self.classifier = head.weight[:-1], head.bias[:-1]
+        self.classifier = head.weight[:-1].float(), head.bias[:-1].float()
         self.labels = [self.model.config.id2label.get(index, "N/A") for index in range(head.out_features - 1)]
 
     def propose(self, image: Image.Image) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         inputs = self.processor(image, size={"shortest_edge": 360, "longest_edge": 640}, return_tensors="pt")
-        output = self.model(**inputs.to(self.model.device))
-        boxes = box_convert(output.pred_boxes[0].cpu(), "cxcywh", "xyxy") * torch.tensor(image.size * 2)
-        return output.last_hidden_state[0], output.logits[0].softmax(-1)[:, :-1].amax(-1), boxes
+        output = self.model(**inputs.to(self.model.device, self.model.dtype))
+        boxes = box_convert(output.pred_boxes[0].float().cpu(), "cxcywh", "xyxy") * torch.tensor(image.size * 2)
+        return output.last_hidden_state[0].float(), output.logits[0].float().softmax(-1)[:, :-1].amax(-1), boxes
 
 
 class FasterRcnn(Detector):

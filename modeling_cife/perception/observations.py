@@ -45,6 +45,14 @@ class Shot:
 
 
 @dataclass(frozen=True)
+class FrameFeature:
+    """A whole frame as a timm model sees it, pooled to unit length."""
+
+    time: float
+    feature: torch.Tensor
+
+
+@dataclass(frozen=True)
 class Clip:
     """Everything known of a video. It does not depend on the title."""
 
@@ -53,6 +61,7 @@ class Clip:
     screen: list[Observation] = field(default_factory=list)
     shots: list[Shot] = field(default_factory=list)
     regions: list[Region] = field(default_factory=list)
+    frames: list[FrameFeature] = field(default_factory=list)
 
     @classmethod
     def from_text(cls, transcript: str = "", description: str = "") -> "Clip":

@@ -1,7 +1,9 @@
 """Runs every sense over one file."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -10,63 +12,137 @@ import torch
 from .. import pretrained
 from .captions import caption
 from .embeddings import embed_images
-from .media import Frame, Media, read_media, thumbnail
+from .media import Frame, Media, check_media, read_media, thumbnail
 from .objects import load_detector
-from .observations import Clip, Observation, Region, Shot, split_sentences
+from .observations import Clip, FrameFeature, Observation, Region, Shot, split_sentences
 from .screen import read_screen
 from .speech import transcribe
+from .store import Store
 
 MIN_KEY_FRAMES = 3
 SAME_SCENE = 0.8
 SAME_PICTURE = 0.04
 MIN_CONTRAST = 0.015
+SECONDS_BETWEEN_READINGS = 20
+MAX_MOMENT_SECONDS = 10
+# Each field of a Clip, with the settings that it depends on.
+SENSES = {
+    "speech": ("recogniser",),
+    "shots": ("max_frames", "image_encoder"),
+    "footage": ("max_frames", "image_encoder", "max_key_frames", "captioner"),
+    "screen": ("max_frames", "image_encoder", "max_key_frames"),
+    "regions": ("max_frames", "detector"),
+    "frames": ("max_frames", "frame_encoder"),
+}
 
 
 @dataclass(frozen=True)
 class Perceiver:
-    """The models and budgets of perception. It holds names only: each model loads when it is first needed."""
+    """The models and budgets of perception. It holds names only: each model loads when it is first needed.
+
+    Args:
+        frame_encoder: A timm model, for the base models that read whole frames.
+        cache: A folder in which to keep what is perceived, and from which to take it.
+    """
 
     detector: str = pretrained.DETR
     recogniser: str = pretrained.WHISPER
     captioner: str = pretrained.SMOLVLM
     image_encoder: str = pretrained.SIGLIP
+    frame_encoder: str = ""
     max_frames: int = 55
     max_key_frames: int = 8
     device: str = "cpu"
+    cache: str | None = None
 
-    def __call__(self, path: str | os.PathLike[str], listen: bool = True, describe: bool = True) -> Clip:
-        media = read_media(path, self.max_frames)
-        speech = transcribe(media.audio, self.recogniser, self.device, media.audio_start) if listen else []
-        return replace(self.watch(media, describe), speech=speech)
+    def __call__(self, path: str | os.PathLike[str], skip: Collection[str] = ()) -> Clip:
+        """`skip` names the fields of the clip to leave empty."""
+        check_media(path)
+        viewing, store = _Viewing(self, path), self.cache and Store(self.cache, path)
+        found = {}
+        for sense in SENSES:
+            if sense not in skip:
+                perceive, settings = getattr(viewing, sense), {name: getattr(self, name) for name in SENSES[sense]}
+                found[sense] = store.fetch(sense, settings, perceive) if store else perceive()
+        return Clip(**found)
 
-    def watch(self, media: Media, describe: bool = True) -> Clip:
-        frames = distinct_frames(media.frames)
-        if not frames:
-            return Clip()
-        embeddings = embed_images([frame.image for frame in frames], self.image_encoder, self.device)
-        spans = [(round(media.cuts[f.shot], 2), round(media.cuts[f.shot + 1], 2)) for f in frames]
-        shots = [Shot(*span, embeddings[list(group)]) for span, group in groupby(range(len(frames)), spans.__getitem__)]
-        keys = key_frames(embeddings, self.max_key_frames)
-        captions = caption([frames[key].image for key in keys], self.captioner, self.device) if describe else []
-        screen: dict[str, Observation] = {}
-        for key in keys:
-            for text in split_sentences(read_screen(frames[key].image)):
-                screen.setdefault(text, Observation("screen", text, *spans[key]))
-        return Clip(
-            footage=[
-                Observation("footage", text, *spans[key]) for key, text in zip(keys, captions, strict=False) if text
-            ],
-            screen=list(screen.values()),
-            shots=shots,
-            regions=[region for frame in frames for region in self._detect(frame)],
-        )
 
-    def _detect(self, frame: Frame) -> list[Region]:
-        scale = np.tile(np.divide(frame.size, frame.image.size), 2)
+@dataclass
+class _Viewing:
+    """One method for each sense. What they share is worked out once, and only if one of them runs."""
+
+    using: Perceiver
+    path: str | os.PathLike[str]
+
+    def speech(self) -> list[Observation]:
+        return transcribe(self._media.audio, self.using.recogniser, self.using.device, self._media.audio_start)
+
+    def shots(self) -> list[Shot]:
+        groups = groupby(range(len(self._distinct)), lambda index: self._span(self._distinct[index]))
+        return [Shot(*span, self._embeddings[list(group)]) for span, group in groups]
+
+    def footage(self) -> list[Observation]:
+        images = [frame.image for frame in self._keys]
+        texts = caption(images, self.using.captioner, self.using.device) if images else []
         return [
-            replace(region, box=tuple(np.multiply(region.box, scale).round(1).tolist()), time=round(frame.time, 2))
-            for region in load_detector(self.detector, self.device)(frame.image)
+            Observation("footage", text, *self._moment(key))
+            for key, text in zip(self._keys, texts, strict=True)
+            if text
         ]
+
+    def screen(self) -> list[Observation]:
+        """A banner can change while the scene does not, so a long video is also read at intervals."""
+        frames = list(self._keys)
+        for frame in self._media.frames if frames else []:
+            if all(abs(frame.time - read.time) >= SECONDS_BETWEEN_READINGS for read in frames):
+                frames.append(frame)
+        first: dict[str, Observation] = {}
+        for frame in sorted(frames, key=lambda frame: frame.time):
+            for text in split_sentences(read_screen(frame.image)):
+                first.setdefault(text, Observation("screen", text, *self._moment(frame)))
+        return list(first.values())
+
+    def regions(self) -> list[Region]:
+        found = []
+        for frame in self._distinct:
+            scale = np.tile(np.divide(frame.size, frame.image.size), 2)
+            for region in load_detector(self.using.detector, self.using.device)(frame.image):
+                box = tuple(np.multiply(region.box, scale).round(1).tolist())
+                found.append(replace(region, box=box, time=round(frame.time, 2)))
+        return found
+
+    def frames(self) -> list[FrameFeature]:
+        if not (frames := self.using.frame_encoder and self._media.frames):
+            return []
+        features = embed_images([frame.image for frame in frames], self.using.frame_encoder, self.using.device)
+        return [FrameFeature(round(frame.time, 2), feature) for frame, feature in zip(frames, features, strict=True)]
+
+    def _span(self, frame: Frame) -> tuple[float, float]:
+        return round(self._media.cuts[frame.shot], 2), round(self._media.cuts[frame.shot + 1], 2)
+
+    def _moment(self, frame: Frame) -> tuple[float, float]:
+        """The frame's shot, unless that is too long to point at."""
+        start, end = self._span(frame)
+        if end - start <= MAX_MOMENT_SECONDS:
+            return start, end
+        return round(frame.time, 2), min(end, round(frame.time + MAX_MOMENT_SECONDS / 2, 2))
+
+    @cached_property
+    def _media(self) -> Media:
+        return read_media(self.path, self.using.max_frames)
+
+    @cached_property
+    def _distinct(self) -> list[Frame]:
+        return distinct_frames(self._media.frames)
+
+    @cached_property
+    def _embeddings(self) -> torch.Tensor:
+        return embed_images([frame.image for frame in self._distinct], self.using.image_encoder, self.using.device)
+
+    @cached_property
+    def _keys(self) -> list[Frame]:
+        keys = key_frames(self._embeddings, self.using.max_key_frames) if self._distinct else []
+        return [self._distinct[key] for key in keys]
 
 
 def distinct_frames(frames: list[Frame]) -> list[Frame]:

@@ -81,8 +81,8 @@ def _recognise(audio: np.ndarray, name: str, device: str) -> list[tuple[float, f
     """One window's segments, or none if Whisper is guessing."""
     model, processor = load_model(AutoModelForSpeechSeq2Seq, name, device), load_preprocessor(name, AutoProcessor)
     seconds = len(audio) / SAMPLE_RATE
-    features = processor(audio, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features.to(device)
-    encoded = model.get_encoder()(features)
+    features = processor(audio, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
+    encoded = model.get_encoder()(features.to(device, model.dtype))
     language = processor.tokenizer.decode(model.detect_language(encoder_outputs=encoded))
     output = model.generate(
         encoder_outputs=encoded,

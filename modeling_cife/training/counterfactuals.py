@@ -9,14 +9,16 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import cycle
 from pathlib import Path
+from typing import TypeVar
 
 from .. import pretrained
 from ..errors import InputError
 from ..evidence.case import Case
 from ..evidence.similarity import Meanings
 from ..labels import Reason, Verdict
-from ..perception.observations import Clip, Observation
+from ..perception.observations import Clip, FrameFeature, Observation, Region
 from .examples import Example, constructed
 from .twists import twists
 
@@ -32,6 +34,8 @@ UNREADABLE_TITLES = (
     "Brücke gesperrt",
 )
 UNRELATED_BELOW = 0.2
+
+Timed = TypeVar("Timed", Region, FrameFeature)
 
 
 @dataclass(frozen=True)
@@ -125,9 +129,24 @@ class _Maker:
             )
         elif kind == "spliced" and len(clip.footage) > 1 and other.clip.footage:
             footage, position = list(clip.footage), self.rng.randrange(len(clip.footage))
-            footage[position] = replace(footage[position], text=self.rng.choice(other.clip.footage).text)
-            spliced = Case(case.title, replace(clip, footage=footage), [footage[position]])
-            yield constructed(spliced, Verdict.MISLEADING, Reason.ST)
+            donor = self.rng.choice(other.clip.footage)
+            shot = footage[position] = replace(footage[position], text=donor.text)
+            regions = _cut_in(clip.regions, shot, other.clip.regions, donor)
+            frames = _cut_in(clip.frames, shot, other.clip.frames, donor)
+            spliced = replace(clip, footage=footage, regions=regions, frames=frames)
+            yield constructed(Case(case.title, spliced, [shot]), Verdict.MISLEADING, Reason.ST)
+
+
+def _cut_in(own: list[Timed], shot: Observation, foreign: list[Timed], donor: Observation) -> list[Timed]:
+    """`own`, with up to half of it, from the start of the `shot`, replaced by what was seen in the `donor`'s shot."""
+
+    def during(items: list[Timed], seen: Observation) -> list[int]:
+        return [index for index, item in enumerate(items) if (seen.start or 0) <= item.time < (seen.end or 0)]
+
+    spliced = list(own)
+    for place, source in zip(during(own, shot)[: len(own) // 2], cycle(during(foreign, donor)), strict=False):
+        spliced[place] = replace(foreign[source], time=own[place].time)
+    return spliced
 
 
 def _timed(source: str, texts: list[str], pace: float | None, rng: random.Random) -> list[Observation]:

@@ -34,13 +34,13 @@ NOTHING_OBSERVED = 'The title says "{claim}". No speech or footage was found to 
 
 @dataclass(frozen=True)
 class Example:
-    """A case with its answer. An `annotated` example is a labelled row, and any other is constructed."""
+    """A case with its answer. It has a `row_id` if it is a labelled row, and none if it is constructed."""
 
     case: Case
     verdict: Verdict
     reason: Reason
     explanation: str
-    annotated: bool = False
+    row_id: str | None = None
 
 
 def constructed(case: Case, verdict: Verdict, reason: Reason = Reason.NONE) -> Example:

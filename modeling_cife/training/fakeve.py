@@ -2,18 +2,22 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from datasets import Dataset, DatasetDict, Features, Value
 
 from ..errors import InputError
+from ..evidence.case import plain
 from ..posts import Post
 
 ASPECT_OF_CLASS = {"ft": "CD", "fv": "ST", "fa": "SV", "fc": "CA"}
 SPLIT_FILES = {"train": "vid_train.txt", "validation": "vid_val.txt", "test": "vid_test.txt"}
 VIDEO_SUFFIXES = {".mp4", ".webm", ".mkv", ".mov", ".avi", ".flv", ".m4v", ".ts", ".3gp", ".wmv", ".mpg"}
 TEXT_FIELDS = ("video_id", "class", "contextual_class", "label", "subject", "title", "audio_transcript", "annotation")
+# Annotations that a model wrote from summaries speak of the "video summary". Users see the video.
+SUMMARY = re.compile(r"(?<=video|audio) summar(?:y|ies)", re.IGNORECASE)
 FEATURES = Features({name: Value("string") for name in (*TEXT_FIELDS, "description", "transcript", "aspect", "video")})
 
 
@@ -51,6 +55,27 @@ def row_post(row: dict[str, Any]) -> Post | None:
     return Post.from_mapping(row) if row["video"] or row["transcript"] or row["description"] else None
 
 
+def row_explanation(row: dict[str, Any]) -> str:
+    """A fake's annotation, as a model learns to write it."""
+    return SUMMARY.sub("", plain(row["annotation"]))
+
+
+def has_videos(folder: str | os.PathLike[str], videos: str | os.PathLike[str] | None) -> bool:
+    return videos is not None or Path(folder, "videos").is_dir()
+
+
+def check_rows(rows: Dataset, need_videos: bool, need_annotations: bool = True) -> None:
+    """Raise an `InputError` that names the first row on which training or scoring would go wrong."""
+    for row in rows:
+        where = f"the row {row['video_id']!r}"
+        if need_annotations and row["aspect"] and not row["annotation"]:
+            raise InputError(f"{where} is a fake with no annotation")
+        if need_videos and not row["video"]:
+            raise InputError(f"{where} has no video; pass --allow_missing_videos to use its text alone")
+        if row["transcript"] is None and not row["video"] and not row["description"]:
+            raise InputError(f"{where} has no audio_transcript, description or video")
+
+
 def _read(path: Path) -> str:
     try:
         return path.read_text(encoding="utf-8-sig")
@@ -79,6 +104,7 @@ def _read_rows(path: Path, files: dict[str, str]) -> dict[str, dict[str, Any]]:
 def _parse(record: dict[str, Any], where: str) -> dict[str, Any]:
     given = {key.strip().lower(): str(value).strip() for key, value in record.items() if value is not None}
     row: dict[str, Any] = {name: given.get(name, "") for name in TEXT_FIELDS}
+    where += f" (id {row['video_id']!r})" if row["video_id"] else ""
     for name in ("video_id", "title"):
         if not row[name]:
             raise InputError(f"{where}: no {name}")

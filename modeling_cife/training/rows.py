@@ -2,29 +2,43 @@
 
 import random
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import torch
 from datasets import Dataset
 from torch import Tensor
-from tqdm.auto import tqdm
+from tqdm.auto import tqdm, trange
 
-from ..errors import InputError
-from ..evidence.case import Case, plain
 from ..labels import IGNORE, Reason, Verdict
 from ..perception.observations import Clip
+from ..pipeline_cife import CifePipeline
 from ..processing_cife import CifeProcessor
 from ..vocabulary import style_words
 from .counterfactuals import packaged_posts
 from .examples import Example, constructed
-from .fakeve import row_post
+from .fakeve import row_explanation, row_post
 
 UNSURE_SHARE = 0.25
 MIN_KIND_SHARE = 0.1
 
 
-def observe_rows(rows: Dataset, processor: CifeProcessor) -> list[Clip]:
+def observe_rows(rows: Iterable[dict[str, Any]], processor: CifeProcessor) -> list[Clip]:
     posts = [row_post(row) for row in rows]
     return [processor.observe(post) if post else Clip() for post in tqdm(posts, desc="Reading posts")]
+
+
+def explain_rows(rows: Sequence[dict[str, Any]], explain: CifePipeline, batch_size: int) -> dict[str, dict[str, Any]]:
+    """Each row's result by its id, in the rows' order. A batch holds rows of like length."""
+    results: dict[str, dict[str, Any]] = {row["video_id"]: {} for row in rows}
+    clips = zip(rows, observe_rows(rows, explain.processor), strict=True)
+    pending = sorted(clips, key=lambda pair: len(pair[1].transcript))
+    for start in trange(0, len(rows), batch_size, desc="Explaining"):
+        batch = pending[start : start + batch_size]
+        cases = [explain.processor.examine(row["title"], clip) for row, clip in batch]
+        results |= zip((row["video_id"] for row, _ in batch), explain.explain_cases(cases), strict=True)
+    return results
 
 
 def learn_kinds(clips: list[Clip], processor: CifeProcessor) -> None:
@@ -35,40 +49,37 @@ def learn_kinds(clips: list[Clip], processor: CifeProcessor) -> None:
     processor.familiar_kinds = sorted(kind for kind, count in kinds.items() if count >= MIN_KIND_SHARE * len(clips))
 
 
-def label_rows(rows: Dataset, clips: list[Clip], processor: CifeProcessor) -> list[Example]:
+def label_rows(rows: Dataset, clips: list[Clip], processor: CifeProcessor, held_out: bool = False) -> list[Example]:
     """A fake is explained by its annotation. An honest post is explained by quoting what best supports its title.
 
-    FakeVE has no honest posts, and other corpora's notes on them often accuse them all the same.
+    FakeVE has no honest posts, and other corpora's notes on them often accuse them all the same. Rows that are
+    `held_out` are examined as a user's posts are.
     """
     rng, examples = random.Random(0), []
     for row, clip in zip(tqdm(rows, desc="Finding evidence"), clips, strict=True):
-        post = row_post(row)
-        case = processor.examine(post, clip, labelled=True) if post else Case(row["title"], clip, familiar=True)
+        case = processor.examine(row["title"], clip, labelled=not held_out)
         if row["aspect"] is None:
             verdict = Verdict.UNSURE if rng.random() < UNSURE_SHARE or not case.evidence else Verdict.CONSISTENT
-            examples.append(Example(case, verdict, Reason.NONE, constructed(case, verdict).explanation, annotated=True))
-        elif row["annotation"]:
-            examples.append(
-                Example(case, Verdict.MISLEADING, Reason[row["aspect"]], plain(row["annotation"]), annotated=True)
-            )
+            examples.append(replace(constructed(case, verdict), row_id=row["video_id"]))
         else:
-            raise InputError(f"the fake {row['video_id']!r} has no annotation to learn from")
+            reason = Reason[row["aspect"]]
+            examples.append(Example(case, Verdict.MISLEADING, reason, row_explanation(row), row["video_id"]))
     return examples
 
 
 def encode_examples(
-    examples: list[Example], processor: CifeProcessor, in_dictionary: bool = False
+    examples: list[Example], processor: CifeProcessor, entries: Iterable[str] = ()
 ) -> list[dict[str, Tensor]]:
-    """With `in_dictionary`, the fakes are C's entries in order, and each is told which is its own."""
-    rows, entries = [], 0
+    """`entries` are the ids of the aspect dictionary's rows, in order, so that each is told which is its own."""
+    rows = []
+    place_of: dict[str | None, int] = {row_id: place for place, row_id in enumerate(entries)}
     for example in examples:
-        is_fake = example.verdict == Verdict.MISLEADING
+        label = 1 + example.reason if example.verdict == Verdict.MISLEADING else 0
         answer = {
             "conditions": [example.verdict, example.reason],
-            "class_labels": (1 + example.reason if is_fake else 0) if example.annotated else IGNORE,
-            "own_rows": entries if in_dictionary and is_fake else -1,
+            "class_labels": IGNORE if example.row_id is None else label,
+            "own_rows": place_of.get(example.row_id, -1),
         }
-        entries += is_fake
         rows.append(
             processor.encode(example.case, example.explanation) | {k: torch.tensor(v) for k, v in answer.items()}
         )

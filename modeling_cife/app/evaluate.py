@@ -1,0 +1,85 @@
+"""`cife evaluate`: score a model, or any system's file of predictions, on a split."""
+
+import json
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from transformers import set_seed
+
+from ..errors import InputError
+from ..evaluation.predictions import read_predictions
+from ..evaluation.scores import Scored
+from ..evaluation.wordnet import HOW_TO_INSTALL, find_wordnet
+from ..formats import FORMAT_VERSION
+from ..training.rows import explain_rows
+from .options import add_data, add_model, add_split, add_videos, load_pipeline, load_split, positive
+
+PERCENTAGES = ("bleu", "rouge", "meteor", "sentbert")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_data(parser)
+    add_split(parser)
+    add_model(parser)
+    add_videos(parser)
+    parser.add_argument("--predictions", help="score this file, with the columns id and explanation, not a model")
+    parser.add_argument("--against", help="another file of predictions, for paired differences")
+    parser.add_argument("--output", type=Path, help="write the model's predictions to this new JSON Lines file")
+    parser.add_argument("--batch_size", type=positive, default=8)
+    parser.add_argument("--json", action="store_true", help="print the scores as one JSON object")
+
+
+def run(arguments: Namespace) -> int:
+    rows = load_split(arguments, arguments.split, need_videos=not arguments.predictions).to_list()
+    if arguments.output and (arguments.predictions or arguments.output.exists()):
+        raise InputError(f"{arguments.output}: --output takes a new file, for a model's predictions")
+    if arguments.output and not arguments.output.parent.is_dir():
+        raise InputError(f"{arguments.output.parent}: no such folder")
+    others = [read_predictions(arguments.against, rows)] if arguments.against else []
+    if not find_wordnet():
+        print(f"cife: {HOW_TO_INSTALL}", file=sys.stderr)
+    systems = [read_predictions(arguments.predictions, rows) if arguments.predictions else _predict(rows, arguments)]
+    systems += others
+    rows = [row for row in rows if all(row["video_id"] in system for system in systems)]
+    report = Scored.report(*(Scored(rows, [system[row["video_id"]] for row in rows]) for system in systems))
+    print(json.dumps({"meteor": None} | report, indent=2) if arguments.json else render(report))
+    return 0
+
+
+def render(report: dict[str, Any]) -> str:
+    """A Markdown table of every figure and its interval, and another of the differences if there are any."""
+    sections = {"All": report, **report["aspects"]}
+    heads = [f"{name} ({section['fakes']} fakes)" for name, section in sections.items()]
+    tables = [_table("Score", heads, list(sections.values()))]
+    if "difference" in report:
+        tables.append(_table("Difference", heads, [section["difference"] for section in sections.values()]))
+    return "\n\n".join(tables)
+
+
+def with_interval(section: dict[str, Any], name: str) -> str:
+    if name not in section:
+        return ""
+    digits = 1 if name.startswith(PERCENTAGES) else 3
+    value, low, high = (f"{number:.{digits}f}" for number in (section[name], *section["intervals"][name]))
+    return f"{value} ({low} to {high})"
+
+
+def _table(corner: str, heads: list[str], sections: list[dict[str, Any]]) -> str:
+    lines = [[corner, *heads]]
+    lines += [[name, *(with_interval(section, name) for section in sections)] for name in sections[0]["intervals"]]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def _predict(rows: list[dict[str, Any]], arguments: Namespace) -> dict[str, dict[str, Any]]:
+    explain = load_pipeline(arguments)
+    explain.processor.cache = arguments.cache
+    set_seed(0)  # the paper's recipe samples
+    results = explain_rows(rows, explain, arguments.batch_size)
+    if arguments.output:
+        lines = (json.dumps({"id": key, "format_version": FORMAT_VERSION, **value}) for key, value in results.items())
+        arguments.output.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return results

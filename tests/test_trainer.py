@@ -1,0 +1,84 @@
+"""Training that holds up: over two processes, after a kill, and with early stopping."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+from accelerate.commands.config.config_args import load_config_from_file
+from conftest import ROOT, arguments, fake_row
+from safetensors.torch import load_file
+
+from modeling_cife.training.arguments import RecipeArguments
+from modeling_cife.training.recipe import train
+
+SCRIPT = ROOT / "examples" / "train.py"
+# Explanations differ in length, so that a mean of each process's means would be wrong.
+ROWS = [
+    fake_row(name, kind, title="Bridge " * (1 + index), annotation="It is closed. " * (1 + index % 5))
+    for index, (name, kind) in enumerate(zip("abcdefghijklm", ["ft", "fv", "fa", ""] * 4, strict=False))
+]
+SPLITS = {"train": "abcdefgh", "val": "ijklm", "test": ""}
+
+
+def flags(**values):
+    return [f"--{name}={value}" for name, value in values.items()]
+
+
+def history(folder):
+    return json.loads((folder / "trainer_state.json").read_text())["log_history"]
+
+
+@pytest.mark.parametrize("kind", ["mrgt", "haav"])
+def test_two_processes_give_the_losses_and_scores_of_one(folders, tmp_path, kind):
+    given = folders(ROWS, SPLITS, backbone=kind, ieam_dropout=0.0, view_dropout=0.0) | {"counterfactuals": 0}
+    options = {"max_steps": 4, "logging_steps": 1, "eval_strategy": "steps", "eval_steps": 4, "learning_rate": 0.01}
+    options |= {"per_device_eval_batch_size": 2, "generation_max_length": 8}
+    train(RecipeArguments(**given), arguments(tmp_path, per_device_train_batch_size=4, **options))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = [Path(sys.executable).with_name("accelerate"), "launch", f"--main_process_port={port}"]
+    launch += ["--config_file", ROOT / "examples" / "launch_configs" / "multi_gpu.yaml", SCRIPT]
+    launch += flags(**given, **options, per_device_train_batch_size=2, output_dir=tmp_path / "two", bf16=False)
+    subprocess.run([*launch, "--use_cpu"], check=True)
+
+    one, two = (history(tmp_path / run / "checkpoint-4") for run in ("out", "two"))
+    assert (tmp_path / "two" / "checkpoint-4" / "rng_state_1.pth").exists()
+    assert [entry["loss"] for entry in two[:4]] == pytest.approx([entry["loss"] for entry in one[:4]], rel=1e-4)
+    assert two[4]["eval_rows"] == 5
+    for name in ("eval_loss", "eval_sentbert", "eval_auc"):
+        assert two[4][name] == pytest.approx(one[4][name], rel=1e-3)
+
+
+def test_a_killed_run_resumes_to_the_same_weights(folders, tmp_path):
+    given, killed = folders(ROWS, SPLITS), tmp_path / "killed"
+    options = {"max_steps": 40, "save_steps": 7, "per_device_train_batch_size": 2}
+    whole = train(RecipeArguments(**given), arguments(tmp_path, **options)).state_dict()
+    command = [sys.executable, SCRIPT, *flags(**given, **options, output_dir=killed, bf16=False, use_cpu=True)]
+    with subprocess.Popen(command) as process:
+        while not (killed / "checkpoint-14").exists() and process.poll() is None:
+            time.sleep(0.002)
+        os.kill(process.pid, signal.SIGKILL)
+    assert not (killed / "model.safetensors").exists()
+    again = arguments(tmp_path / "again", **options, resume_from_checkpoint=str(killed))
+    torch.testing.assert_close(train(RecipeArguments(**given), again).state_dict(), whole)
+
+
+def test_patience_stops_early_and_keeps_the_best_weights(folders, tmp_path):
+    # With a loss that is wanted high, the first evaluation stays the best.
+    options = {"max_steps": 50, "patience": 2, "greater_is_better": True, "predict_with_generate": False}
+    train(RecipeArguments(**folders(ROWS, SPLITS), counterfactuals=0), arguments(tmp_path, **options, warmup_steps=0))
+    out = tmp_path / "out"
+    assert {path.name for path in out.glob("checkpoint-*")} == {"checkpoint-1", "checkpoint-3"}
+    torch.testing.assert_close(*(load_file(folder / "model.safetensors") for folder in (out, out / "checkpoint-1")))
+
+
+def test_accelerate_reads_the_fsdp_config():
+    config = load_config_from_file(str(ROOT / "examples" / "launch_configs" / "fsdp.yaml"))
+    assert (config.distributed_type, config.fsdp_config["fsdp_version"]) == ("FSDP", 2)
