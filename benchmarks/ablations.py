@@ -15,6 +15,7 @@ from modeling_cife.app.cli import main as cife
 from modeling_cife.app.evaluate import with_interval
 from modeling_cife.evaluation.predictions import read_predictions
 from modeling_cife.evaluation.scores import Scored, bootstrap
+from modeling_cife.hardware import best_device, has_bfloat16
 from modeling_cife.labels import ASPECTS
 from modeling_cife.training.arguments import parse_arguments
 from modeling_cife.training.dictionary import FILE_NAME
@@ -52,7 +53,8 @@ def main() -> None:
         if not (out / f"{name}.jsonl").exists():
             given = {"config": RECIPE, "config_overrides": RUNS[name], "data": data, "dictionary": out}
             train(*parse_arguments([*(f"--{k}={v}" for k, v in given.items()), f"--output_dir={out / name}", *flags]))
-            cife(["evaluate", data, f"--model={out / name}", f"--output={out / name}.jsonl", "--batch_size=32"])
+            speed = ["--batch_size=32", "--dtype=bfloat16" if has_bfloat16(best_device()) else "--dtype=float32"]
+            cife(["evaluate", data, f"--model={out / name}", f"--output={out / name}.jsonl", *speed])
 
     fakes = [row for row in load_fakeve(data)["test"] if row["aspect"]]
     files = {name: file for name in RUNS if (file := out / f"{name}.jsonl").exists()}

@@ -28,6 +28,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--against", help="another file of predictions, for paired differences")
     parser.add_argument("--output", type=Path, help="write the model's predictions to this new JSON Lines file")
     parser.add_argument("--batch_size", type=positive, default=8)
+    parser.add_argument(
+        "--dtype", default="float32", choices=("float32", "bfloat16"), help="of the model (%(default)s)"
+    )
     parser.add_argument("--json", action="store_true", help="print the scores as one JSON object")
 
 
@@ -75,7 +78,7 @@ def _table(corner: str, heads: list[str], sections: list[dict[str, Any]]) -> str
 
 
 def _predict(rows: list[dict[str, Any]], arguments: Namespace) -> dict[str, dict[str, Any]]:
-    explain = load_pipeline(arguments)
+    explain = load_pipeline(arguments, arguments.dtype)
     explain.processor.cache = arguments.cache
     set_seed(0)  # the paper's recipe samples
     results = explain_rows(rows, explain, arguments.batch_size)

@@ -59,8 +59,8 @@ def check_model(name: str) -> str:
     return name
 
 
-def load_pipeline(arguments: Namespace) -> Any:
-    return pipeline(TASK, device=device_of(arguments), model=check_model(arguments.model))  # type: ignore[call-overload]
+def load_pipeline(arguments: Namespace, dtype: str = "float32") -> Any:
+    return pipeline(TASK, device=device_of(arguments), model=check_model(arguments.model), dtype=dtype)  # type: ignore[call-overload]
 
 
 def load_split(arguments: Namespace, split: str, need_videos: bool = True, need_annotations: bool = True) -> Dataset:

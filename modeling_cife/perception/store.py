@@ -17,7 +17,7 @@ from ..formats import FORMAT_VERSION, check_format
 from .observations import FrameFeature, Observation, Region, Shot
 
 DEFAULT_FOLDER = str(Path(HF_ASSETS_CACHE, "modeling_cife", "prepared"))
-KINDS = {kind.__name__: kind for kind in (Observation, Region, Shot, FrameFeature)}
+KINDS: dict[str, Any] = {kind.__name__: kind for kind in (Observation, Region, Shot, FrameFeature)}
 
 
 class Store:
@@ -52,7 +52,8 @@ def _read(path: Path) -> list[Any]:
 
 
 def _write(path: Path, items: list[Any], settings: dict[str, Any]) -> None:
-    tensors, records = {}, []
+    tensors: dict[str, Tensor] = {}
+    records = []
     for index, item in enumerate(items):
         fields = vars(item).items()
         tensors |= {f"{index}.{field}": value.clone() for field, value in fields if isinstance(value, Tensor)}

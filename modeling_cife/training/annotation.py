@@ -78,7 +78,7 @@ def annotate_rows(
         file.seek(0)
         whole = file.read().rpartition(b"\n")  # a kill can leave half a line
         file.truncate(len(whole[0] + whole[1]))
-        done = {note.row_id: note for line in whole[0].splitlines() if (note := Note(**json.loads(line)))}
+        done = {fields["row_id"]: Note(**fields) for fields in map(json.loads, whole[0].splitlines())}
         for row, clip in zip(tqdm(rows, desc="Annotating"), clips, strict=True):
             if (note := done.get(row["video_id"])) is None:
                 try:

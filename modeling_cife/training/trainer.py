@@ -100,7 +100,8 @@ class CifeTrainer(Trainer):
         model: Any = self.model
         validation: Any = self.validation
         register_fsdp_forward_method(model.eval(), "explain")
-        explain, found = CifePipeline(model=model, processor=self.processor, device=model.device), []
+        explain = CifePipeline(model=model, processor=self.processor, device=model.device)
+        found: list[Any] = []
         decoding = {"max_length": self.args.generation_max_length, "num_beams": self.args.generation_num_beams}
         decoding = {name: value for name, value in decoding.items() if value}
         self.callback_handler.eval_dataloader = dataloader
