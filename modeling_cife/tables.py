@@ -56,8 +56,10 @@ def _cells(where: str, pairs: Iterable[tuple[Any, Any]], column: Any) -> dict[st
     cells: dict[str, Any] = {}
     for name, value in pairs:
         value = value.strip() if isinstance(value, str) else value
-        if column(name) and value not in (None, "") and cells.setdefault(column(name), value) != value:
-            raise InputError(f"{where} has two different values for {column(name)!r}")
+        if column(name) and value not in (None, ""):
+            if column(name) in cells and cells[column(name)] != value:
+                raise InputError(f"{where} has two different values for {column(name)!r}")
+            cells[column(name)] = value
     return cells
 
 

@@ -112,7 +112,7 @@ def test_another_systems_file_is_scored_by_aspect_with_intervals(data, capsys):
 def test_a_spreadsheets_file_scores_the_same(data, tmp_path, capsys, encoding):
     lines = ["GPT results", "", "Video ID;Explanation ;SCORE;Aspect"]
     lines += [
-        f"{p['id']};{p['explanation']};{p['score']:.2f}".replace(";0.", ";0,") + ";cd" * ("aspect" in p)
+        f"{p['id']};{p['explanation']};{p['score']:.2f}".replace(";0.", ";0,") + ";cd." * ("aspect" in p)
         for p in PREDICTIONS
     ]
     (tmp_path / "theirs.csv").write_bytes("\r\n".join([*lines, ";;;"]).encode(encoding))
@@ -134,6 +134,12 @@ def test_a_bad_file_gets_the_cause(data, tmp_path, capsys, text, cause):
     (tmp_path / "bad.csv").write_text(text)
     assert main(["evaluate", data, "--predictions=bad.csv"]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_a_score_that_is_no_number_is_named_in_json_too(data, tmp_path, capsys):
+    (tmp_path / "bad.jsonl").write_text('{"id": "007", "explanation": "Yes", "score": NaN}')
+    assert main(["evaluate", data, "--predictions=bad.jsonl"]) == 2
+    assert "item 1: the score nan is not a number" in capsys.readouterr().err
 
 
 def test_without_wordnet_it_says_so_and_gives_no_meteor(data, monkeypatch, capsys):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 from ..errors import InputError
 from ..labels import ASPECT_NAMES, ASPECTS, Verdict
@@ -38,11 +39,11 @@ def read_predictions(path: str | os.PathLike[str], rows: Sequence[dict[str, Any]
 
 
 def _parse(cells: dict[str, Any], where: str) -> dict[str, Any]:
-    result = {name: str(cells.get(name, "")) for name in ("explanation", "transcript", "description")}
-    parsed: dict[str, Any] = dict(result)
+    cells = {name: normalize("NFKC", value) if isinstance(value, str) else value for name, value in cells.items()}
+    parsed: dict[str, Any] = {name: str(cells.get(name, "")) for name in ("explanation", "transcript", "description")}
     for name, choices in CHOICES.items():
         if name in cells:
-            if (given := str(cells[name]).lower()) not in choices:
+            if (given := str(cells[name]).lower().rstrip(".")) not in choices:
                 raise InputError(f"{where}: the {name} {cells[name]!r} is not one of {', '.join(choices)}")
             parsed[name] = choices[given]
     if "score" in cells:
