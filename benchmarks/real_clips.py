@@ -45,9 +45,7 @@ def main() -> None:
     explain.processor.cache = DEFAULT_FOLDER
     processor, comparer = explain.processor, explain.processor.comparer
     trials = [*clip_trials(arguments.data / "videos", processor.perceiver), *written_trials()]
-    trials += [
-        trial for split in ("train", "validation") for trial in transcript_trials(arguments.data / "fmnv", split)
-    ]
+    trials += [trial for split in ("train", "test") for trial in transcript_trials(arguments.data / "fmnv", split)]
     trials = [replace(trial, title=plain(trial.title)) for trial in trials]
     meanings = [Meanings.embed(trial.title, trial.clip, processor.sentence_encoder) for trial in trials]
     signals = [

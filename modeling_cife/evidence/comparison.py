@@ -19,6 +19,7 @@ MAX_EVIDENCE = 5
 SENTENCES_TO_QUOTE = 4
 WORDS_OF_A_TOPIC = 15
 LOOSELY_RELATED = 0.25
+CLEAR_CONFLICT = 0.5
 
 # For each fault's name, a logistic regression: a weight for each signal's name, and "bias".
 Weights = dict[str, dict[str, float]]
@@ -27,6 +28,7 @@ Weights = dict[str, dict[str, float]]
 @dataclass(frozen=True)
 class Comparer:
     entailer: str = pretrained.DEBERTA
+    second_entailer: str = pretrained.MINILM_NLI
     weights: Weights = field(default_factory=lambda: json.loads(WEIGHTS_FILE.read_bytes()))
     image_encoder: str = pretrained.SIGLIP
     device: str = "cpu"
@@ -49,7 +51,7 @@ class Comparer:
         for part, text in (("speech", clip.transcript), ("footage", clip.description)):
             if text and getattr(clip, part)[0].start is None and not is_english(text):
                 clip = replace(clip, **{part: []})
-        return measure(title, clip, meanings, self.entailer, self.image_encoder, self.device)
+        return measure(title, clip, meanings, self.entailer, self.second_entailer, self.image_encoder, self.device)
 
     def _evidence(
         self, title: str, clip: Clip, meanings: Meanings, signals: Signals, suspicions: tuple[float, ...]
@@ -97,6 +99,9 @@ def suspect(signals: Signals, weights: Weights) -> tuple[float, ...]:
     """The probability of each of `FAULTS`. What is only a doubt stays within the `unsure` band."""
     values, splice = signals.values, signals.splice
     twisted, unrelated, spliced, dubbed = (probability(values, weights[fault.name]) for fault in FAULTS)
+    # Real titles word things loosely. Faint conflicts add up to a doubt, and only a clear one to an accusation.
+    if max(values["said_against"], values["shown_against"], values["neither_said_nor_seen"]) < CLEAR_CONFLICT:
+        twisted = _doubt(twisted)
     if _subject_is_open(values):
         unrelated = _doubt(unrelated)
     if unrelated > MISLEADING_ABOVE:
@@ -121,10 +126,12 @@ def suspect(signals: Signals, weights: Weights) -> tuple[float, ...]:
 
 def _subject_is_open(values: dict[str, float]) -> bool:
     """Whether the video could be about the title although it does not seem to be."""
+    if values["related"] > LOOSELY_RELATED:
+        return True
     if not values["has_footage"]:
         return values["speech_length"] < 1
     # Someone at a lectern or a desk, who is hardly heard, could be speaking of anything.
-    return values["related"] > LOOSELY_RELATED or bool(values["is_filler"] and values["speech_length"] < 0.4)
+    return bool(values["is_filler"] and values["speech_length"] < 0.4)
 
 
 def _doubt(suspicion: float) -> float:

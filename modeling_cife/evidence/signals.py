@@ -5,7 +5,7 @@ from functools import cache
 from statistics import fmean
 
 import torch
-from scipy.special import logit
+from scipy.special import expit, logit
 from torch import Tensor
 
 from ..perception.embeddings import embed_for_images
@@ -44,7 +44,9 @@ class Signals:
     splice: Splice | None
 
 
-def measure(title: str, clip: Clip, meanings: Meanings, entailer: str, image_encoder: str, device: str) -> Signals:
+def measure(
+    title: str, clip: Clip, meanings: Meanings, entailer: str, second_entailer: str, image_encoder: str, device: str
+) -> Signals:
     words = _distinct(meanings.ranked(clip.speech + clip.screen))[:SENTENCES_READ]
     captions = _distinct(meanings.ranked(clip.footage))[:CAPTIONS_READ]
     said, captioned, spoken = (
@@ -53,7 +55,15 @@ def measure(title: str, clip: Clip, meanings: Meanings, entailer: str, image_enc
 
     @cache
     def read(*observations: Observation) -> tuple[float, float]:
-        return entail(" ".join(seen.text for seen in observations), title, entailer, device) if observations else (0, 0)
+        if not observations:
+            return 0, 0
+        passage = " ".join(seen.text for seen in observations)
+        entailed, contradicted = entail(passage, title, entailer, device)
+        # Garbled speech often looks like a contradiction to one model, but seldom to two.
+        if any(seen.source != "footage" for seen in observations):
+            second = entail(passage, title, second_entailer, device)[1]
+            contradicted = float(expit(logit([contradicted, second]).mean()))
+        return entailed, contradicted
 
     # Sentences are read together, since one alone often quotes or asks what the next denies.
     excerpt = [seen for seen in clip.speech + clip.screen if seen in words]
