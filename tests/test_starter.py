@@ -52,12 +52,12 @@ def test_the_sample_clip(explain_sample, title, verdict, says):
 
 
 def test_the_command_explains_a_real_clip(shared, capsys):
-    clip = shared / "videos" / "basketball_practice.mp4"
-    assert main(["explain", str(clip), "--title", "Basketball players practice in the gym", "--json"]) == 0
+    clip = shared / "videos" / "skateboarder_trick.mp4"
+    assert main(["explain", str(clip), "--title", "Skateboarder rides the ramps at a skate park", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert (result["verdict"], result["aspect"]) == ("consistent", None)
     assert "person" in {found["label"] for found in result["objects"]}
-    assert all(0 <= item["start"] < item["end"] < 5 for item in result["evidence"])
+    assert all(0 <= item["start"] < item["end"] < 8.2 for item in result["evidence"])
 
 
 @pytest.mark.parametrize(
