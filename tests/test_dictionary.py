@@ -150,3 +150,8 @@ def test_a_local_model_is_shown_the_frames():
     frame = read_media(ROOT / "examples" / "sample.mp4").frames[0].image.resize((256, 144))
     reply = chat.LocalChat(pretrained.SMOLVLM)("What stands on the pad? Answer in one word.", [frame])
     assert any(word in reply.lower() for word in ("rocket", "space"))
+
+
+def test_a_local_model_keeps_to_the_choices():
+    choices = ["Synthetic voiceover", "Splice"]
+    assert chat.LocalChat(pretrained.SMOLVLM)("Tell me a story.", [], choices) in choices

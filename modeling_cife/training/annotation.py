@@ -20,7 +20,8 @@ from ..perception.observations import Clip
 from ..vocabulary import keywords
 from .notes import Note
 
-Chat = Callable[[str, list[Image.Image]], str]
+# Takes a prompt, pictures and, if the question is closed, the possible answers.
+Chat = Callable[[str, list[Image.Image], Sequence[str]], str]
 
 FRAMES = 4
 MAX_CHARACTERS = 3000
@@ -49,14 +50,14 @@ def annotate(row: dict[str, Any], clip: Clip, chat: Chat) -> Note:
     post = "".join(f"{name}: {text[:MAX_CHARACTERS]}\n" for name, text in parts.items() if text)
     images = [frame.image for frame in read_media(row["video"], FRAMES).frames] if row["video"] else []
 
-    def ask(question: str) -> str:
-        return plain(chat(f"{post}\n{question}", images))
+    def ask(question: str, choices: Sequence[str] = ()) -> str:
+        return plain(chat(f"{post}\n{question}", images, choices))
 
     if not (words := keywords(reply := ask(ASK_KEYWORDS))[:MAX_KEYWORDS]):
         raise BadReplyError(f"no keywords in the reply {reply[:80]!r}")
     if not row["aspect"]:
         return Note(row["video_id"], words)
-    aspect = parse_aspect(ask(ASK_ASPECT))
+    aspect = parse_aspect(ask(ASK_ASPECT, list(ASPECT_NAMES.values())))
     if len((rationale := ask(ASK_RATIONALE.format(meaning=MEANINGS[aspect]))).split()) < MIN_RATIONALE_WORDS:
         raise BadReplyError(f"no rationale in the reply {rationale[:80]!r}")
     return Note(row["video_id"], words, aspect, rationale)

@@ -2,6 +2,7 @@
 
 import base64
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
@@ -44,7 +45,8 @@ class LocalChat:
     device: str = "cpu"
 
     @torch.no_grad()
-    def __call__(self, prompt: str, images: list[Image.Image]) -> str:
+    def __call__(self, prompt: str, images: list[Image.Image], choices: Sequence[str] = ()) -> str:
+        """Given `choices`, it can reply with nothing else, since a small model seldom keeps to them."""
         sees = type(fetch(AutoConfig, self.name)) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
         model = load_model(AutoModelForImageTextToText if sees else AutoModelForCausalLM, self.name, self.device)
         processor = load_preprocessor(self.name, AutoProcessor)
@@ -58,8 +60,21 @@ class LocalChat:
             return_dict=True,
             return_tensors="pt",
         )
-        tokens = model.generate(**inputs.to(self.device), max_new_tokens=MAX_REPLY_TOKENS, do_sample=False)
-        return processor.decode(tokens[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+        start, tokenizer = inputs["input_ids"].shape[1], getattr(processor, "tokenizer", processor)
+        answers = [tokenizer.encode(space + text, add_special_tokens=False) for text in choices for space in ("", " ")]
+
+        def next_tokens(_: int, written: torch.Tensor) -> list[int]:
+            reply = written[start:].tolist()
+            rests = [answer[len(reply) :] for answer in answers if answer[: len(reply)] == reply]
+            return [rest[0] for rest in rests if rest] or [tokenizer.eos_token_id]
+
+        tokens = model.generate(
+            **inputs.to(self.device),
+            max_new_tokens=max(map(len, answers), default=MAX_REPLY_TOKENS),
+            do_sample=False,
+            prefix_allowed_tokens_fn=next_tokens if choices else None,
+        )
+        return processor.decode(tokens[0, start:], skip_special_tokens=True).strip()
 
 
 @dataclass(frozen=True)
@@ -69,7 +84,8 @@ class EndpointChat:
     name: str
     url: str
 
-    def __call__(self, prompt: str, images: list[Image.Image]) -> str:
+    def __call__(self, prompt: str, images: list[Image.Image], choices: Sequence[str] = ()) -> str:
+        """Servers share no way to enforce `choices`, so the prompt alone has to ask for them."""
         parts = [{"type": "image_url", "image_url": {"url": _data_url(image)}} for image in images]
         content: Any = [*parts, {"type": "text", "text": prompt}] if parts else prompt
         request = {"model": self.name, "messages": [{"role": "user", "content": content}], "temperature": 0}
