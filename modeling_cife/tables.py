@@ -55,11 +55,12 @@ def read_table(path: str | os.PathLike[str], required: set[str], aliases: Mappin
 def _cells(where: str, pairs: Iterable[tuple[Any, Any]], column: Any) -> dict[str, Any]:
     cells: dict[str, Any] = {}
     for name, value in pairs:
-        value = value.strip() if isinstance(value, str) else value
-        if column(name) and value not in (None, ""):
-            if column(name) in cells and cells[column(name)] != value:
-                raise InputError(f"{where} has two different values for {column(name)!r}")
-            cells[column(name)] = value
+        key, value = column(name), value.strip() if isinstance(value, str) else value
+        if not key or value in (None, ""):
+            continue
+        if key in cells and cells[key] != value:
+            raise InputError(f"{where} has two different values for {key!r}")
+        cells[key] = value
     return cells
 
 

@@ -19,7 +19,7 @@ from transformers import (
 )
 
 from ..errors import InputError
-from ..pretrained import fetch, load_model, load_preprocessor
+from ..pretrained import load_model, load_preprocessor
 from .annotation import BadReplyError
 
 MAX_REPLY_TOKENS = 120
@@ -47,7 +47,7 @@ class LocalChat:
     @torch.no_grad()
     def __call__(self, prompt: str, images: list[Image.Image], choices: Sequence[str] = ()) -> str:
         """Given `choices`, it can reply with nothing else, since a small model seldom keeps to them."""
-        sees = type(fetch(AutoConfig, self.name)) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
+        sees = type(load_preprocessor(self.name, AutoConfig)) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
         model = load_model(AutoModelForImageTextToText if sees else AutoModelForCausalLM, self.name, self.device)
         processor = load_preprocessor(self.name, AutoProcessor)
         if not processor.chat_template:
