@@ -141,8 +141,8 @@ def test_it_runs_in_half_precision(make_model, backbone, processor, cases, tmp_p
 
 
 def test_it_learns_two_posts_by_heart(make_model, backbone, processor, cases):
-    # With no dropout and a falling rate, the result does not hang on the last noisy step.
-    model, texts = make_model(backbone=backbone, lora_rank=0), ["It fits.", "It does not."]
+    # With a falling rate, the result does not hang on the last noisy step.
+    model, texts = make_model(backbone=backbone, lora_rank=0).train(), ["It fits.", "It does not."]
     batch = processor.collate([processor.encode(case, text) for case, text in zip(cases, texts, strict=True)])
     optimizer = torch.optim.Adam(model.parameters(), 0.005, betas=(0.9, 0.9))
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, 300)
@@ -151,7 +151,7 @@ def test_it_learns_two_posts_by_heart(make_model, backbone, processor, cases):
         optimizer.step()
         schedule.step()
         optimizer.zero_grad()
-    assert model(**batch).loss < 0.05
+    assert model.eval()(**batch).loss < 0.05
     assert processor.batch_decode(model.generate(**batch), skip_special_tokens=True) == texts
 
 
