@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
+from cife_cli import main as cife
 from modeling_cife import load_fakeve, pretrained
-from modeling_cife.app.cli import main as cife
 from modeling_cife.app.evaluate import with_interval
 from modeling_cife.evaluation.predictions import read_predictions
 from modeling_cife.evaluation.scores import Scored, bootstrap

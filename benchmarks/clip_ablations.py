@@ -21,7 +21,7 @@ from modeling_cife.evaluation.metrics import Rouge
 from modeling_cife.evaluation.scores import bootstrap
 from modeling_cife.labels import IGNORE
 from modeling_cife.perception.perceiver import Perceiver
-from modeling_cife.perception.store import DEFAULT_FOLDER
+from modeling_cife.perception.store import PREPARED_FOLDER
 from modeling_cife.training.arguments import CifeTrainingArguments
 from modeling_cife.training.assembly import build_model, read_recipe
 from modeling_cife.training.counterfactuals import FAKES, HonestPost, make_counterfactuals
@@ -48,7 +48,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("videos", type=Path)
     folder = parser.parse_args().videos
-    perceiver = Perceiver(frame_encoder=pretrained.RESNET, cache=DEFAULT_FOLDER)
+    perceiver = Perceiver(frame_encoder=pretrained.RESNET, cache=PREPARED_FOLDER)
     entries = json.loads((folder / "clips.json").read_bytes())
     posts = [HonestPost(entry["fitting"], perceiver(folder / entry["file"]), entry["twisted"]) for entry in entries]
 

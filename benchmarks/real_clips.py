@@ -26,7 +26,7 @@ from modeling_cife.evidence.case import plain
 from modeling_cife.evidence.comparison import WEIGHTS_FILE
 from modeling_cife.evidence.similarity import Meanings
 from modeling_cife.labels import CONSISTENT_BELOW, MISLEADING_ABOVE
-from modeling_cife.perception.store import DEFAULT_FOLDER
+from modeling_cife.perception.store import PREPARED_FOLDER
 from modeling_cife.training.calibration import Sample, fit_weights
 
 # The groups that are fitted on. Real clips count for more than text.
@@ -42,7 +42,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     explain = pipeline(TASK)
-    explain.processor.cache = DEFAULT_FOLDER
+    explain.processor.cache = PREPARED_FOLDER
     processor, comparer = explain.processor, explain.processor.comparer
     trials = [*clip_trials(arguments.data / "videos", processor.perceiver), *written_trials()]
     trials += [trial for split in ("train", "test") for trial in transcript_trials(arguments.data / "fmnv", split)]

@@ -3,16 +3,19 @@
 Importing the package registers the Auto classes and the pipeline task. It loads no weights.
 """
 
+import logging
+
 from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .checkpoints import STARTER
 from .configuration_cife import CifeConfig
 from .errors import InputError
+from .labels import TASK
 from .modeling_cife import CifeForExplanationGeneration
-from .pipeline_cife import TASK, CifePipeline
+from .pipeline_cife import CifePipeline
 from .processing_cife import CifeProcessor
-from .training.fakeve import load_fakeve
+from .training.fakeve import load_fakeve, save_fakeve
 
 __all__ = [
     "STARTER",
@@ -23,6 +26,7 @@ __all__ = [
     "CifeProcessor",
     "InputError",
     "load_fakeve",
+    "save_fakeve",
 ]
 
 AutoConfig.register(CifeConfig.model_type, CifeConfig)
@@ -31,3 +35,5 @@ AutoProcessor.register(CifeConfig, CifeProcessor)
 PIPELINE_REGISTRY.register_pipeline(
     TASK, CifePipeline, AutoModel, default={"model": (str(STARTER), None)}, type="multimodal"
 )
+# The library warns that a default model may change under the user. The starter is fixed by the package's version.
+logging.getLogger("transformers.pipelines").addFilter(lambda record: f"defaulted to {STARTER}" not in str(record.msg))

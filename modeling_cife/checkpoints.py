@@ -1,21 +1,27 @@
-"""Reading the tensors of a checkpoint, and of the base model that a LoRA checkpoint leaves out."""
+"""Reading the tensors of a checkpoint, and the base model that a LoRA checkpoint leaves out."""
 
+import hashlib
 from pathlib import Path
 from typing import Any
 
+import torch
+from peft import LoraConfig, inject_adapter_in_model
+from peft.tuners.lora import LoraLayer
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
-from transformers import BartForConditionalGeneration
-from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
+from transformers import AutoConfig, BitsAndBytesConfig
+from transformers.utils import SAFE_WEIGHTS_NAME, cached_file, is_bitsandbytes_available
 
+from .backbones import BACKBONES
 from .configuration_cife import CifeConfig
 from .errors import InputError
-from .pretrained import fetch
+from .hardware import fastest_dtype
+from .pretrained import fetch, quiet
 
 STARTER = Path(__file__).parent / "starter"
-BASE_PREFIX = "backbone.bart."
-HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "token")
+BASE_OPTIONS = ("attn_implementation", "device_map", "max_memory", "offload_folder", "quantization_config")
+DIGEST_ROWS = 2000
 
 
 def read_weights(name: str, **hub_options: Any) -> dict[str, Tensor]:
@@ -25,12 +31,87 @@ def read_weights(name: str, **hub_options: Any) -> dict[str, Tensor]:
         raise InputError(f"{name}: cannot read {SAFE_WEIGHTS_NAME} ({error})") from error
 
 
-def base_weights(config: CifeConfig, checkpoint: dict[str, Tensor], **hub_options: Any) -> dict[str, Tensor]:
-    """The base model's tensors, named as they are once the layers that `checkpoint` adapts are wrapped by LoRA."""
-    base = fetch(BartForConditionalGeneration, config.base_model, use_safetensors=True, **hub_options)
-    weights = {}
-    for key, tensor in base.state_dict().items():
-        layer, _, kind = f"{BASE_PREFIX}{key}".rpartition(".")
-        is_wrapped = f"{layer}.lora_A.default.weight" in checkpoint
-        weights[f"{layer}.base_layer.{kind}" if is_wrapped else f"{layer}.{kind}"] = tensor
-    return weights
+def base_prefix(config: CifeConfig) -> str:
+    return f"backbone.{BACKBONES[config.backbone].attribute}."
+
+
+def base_architecture(config: CifeConfig) -> Any:
+    architecture, supported = fetch(AutoConfig, config.base_model), BACKBONES[config.backbone].model_types
+    if architecture.model_type not in supported:
+        raise InputError(
+            f"{config.base_model} is a {architecture.model_type} model, "
+            f"and the backbone {config.backbone} takes {', '.join(supported)}"
+        )
+    return architecture
+
+
+def load_base(config: CifeConfig, weights: dict[str, Tensor] | None = None, **options: Any) -> Any:
+    """The base model, from a full checkpoint's `weights` or else from its own repository."""
+    auto_class = BACKBONES[config.backbone].auto_class
+    options = {"config": config.text_config, "dtype": config.dtype or torch.float32} | options
+    if weights is None:
+        return fetch(auto_class, config.base_model, use_safetensors=True, **options)
+    prefix = base_prefix(config)
+    own = {key.removeprefix(prefix): value for key, value in weights.items() if key.startswith(prefix)}
+    with quiet():
+        load = auto_class._model_mapping[type(config.text_config)].from_pretrained
+        base, report = load(None, state_dict=own, output_loading_info=True, **options)
+    check_whole(config.name_or_path, [prefix + key for key in report["missing_keys"]])
+    return base
+
+
+def loading_options(in_4bit: bool, device_map: str | None, device: str) -> dict[str, Any]:
+    """What the commands' flags ask of the base model's loader."""
+    if not in_4bit:
+        return {"device_map": device_map} if device_map else {}
+    if not is_bitsandbytes_available():
+        raise InputError("4-bit loading needs bitsandbytes: pip install bitsandbytes")
+    quantization = BitsAndBytesConfig(
+        load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=fastest_dtype(device)
+    )
+    return {"quantization_config": quantization, "device_map": device_map or device}
+
+
+def check_whole(name: str | None, missing: list[str]) -> None:
+    if missing:
+        raise InputError(f"{name}: the checkpoint lacks {len(missing)} weights, such as {min(missing)}")
+
+
+def check_base(config: CifeConfig, name: str, architecture: Any, base: Any = None) -> None:
+    """Refuse to put an adapter on the model `name`, unless that is the one that it was trained on or a copy of it."""
+
+    def shape(of: Any) -> tuple[Any, ...]:
+        text = of.get_text_config()
+        return of.model_type, text.hidden_size, text.num_hidden_layers, text.vocab_size
+
+    digests = {config.base_digest, base and digest(base)} - {"", None}
+    if shape(architecture) != shape(config.text_config) or len(digests) > 1:
+        trained_on = config.trained_on or config.base_model
+        raise InputError(f"{config.name_or_path} was trained on {trained_on}, and {name} is a different model")
+
+
+def input_device(base: Any) -> torch.device:
+    """Where the model takes its tokens. Weights that a `device_map` offloads have no device."""
+    weight = base.get_input_embeddings().weight
+    return torch.device("cpu") if weight.is_meta and hasattr(base, "hf_device_map") else weight.device
+
+
+def digest(base: Any) -> str:
+    """Tells models apart by the signs of their word embeddings, which no precision or 4-bit loading changes."""
+    embedding = base.get_input_embeddings()
+    rows = embedding(torch.arange(min(DIGEST_ROWS, embedding.num_embeddings), device=input_device(base)))
+    return hashlib.sha256(rows.signbit().cpu().numpy().tobytes()).hexdigest()[:16]
+
+
+def add_lora(base: Any, config: CifeConfig) -> None:
+    targets = BACKBONES[config.backbone].lora_targets
+    inject_adapter_in_model(LoraConfig(r=config.lora_rank, lora_alpha=config.lora_alpha, target_modules=targets), base)
+
+
+def remove_lora(base: Any, merge: bool) -> None:
+    for name, layer in list(base.named_modules()):
+        if isinstance(layer, LoraLayer):
+            if merge:
+                layer.merge()
+            base.set_submodule(name, layer.get_base_layer())
+    vars(base).pop("peft_config", None)

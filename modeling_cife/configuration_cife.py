@@ -9,17 +9,23 @@ from transformers.configuration_utils import SubConfigSpec
 from . import pretrained
 from .errors import InputError
 from .formats import FORMAT_VERSION, check_format
+from .hub.sharing import Shareable
 
-CHOICES = {"backbone": ("mrgt", "haav", "amfm"), "ieam_reading": ("entries", "prototypes", "reweighted")}
+CHOICES = {
+    "backbone": ("mrgt", "haav", "amfm", "vision_language"),
+    "ieam_reading": ("entries", "prototypes", "reweighted"),
+}
 
 
 @strict
-class CifeConfig(PreTrainedConfig):
+class CifeConfig(Shareable, PreTrainedConfig):
     """
     Args:
-        backbone: The paper's base model: `mrgt`, `haav` or `amfm`.
-        base_model: The pretrained BART, as `repository`, `repository@revision` or a folder.
-        text_config: Its architecture. `CifeForExplanationGeneration.from_base` fills it in.
+        backbone: `mrgt`, `haav` or `amfm` on a BART, or `vision_language` for LLaVA, Qwen2-VL and SmolVLM.
+        base_model: The pretrained model, as `repository`, `repository@revision` or a folder.
+        text_config: Its architecture. `CifeForExplanationGeneration.from_base` fills it in, and the next two.
+        trained_on: What `base_model` was in training. It may since have been pointed at a copy.
+        base_digest: Tells that model from others of its shape.
         lora_rank: With 0 the whole base model is trained and saved. Otherwise a checkpoint leaves it out.
         detector: The detector that the object dictionary and the predictor were built for.
         region_size: The width of that detector's region features.
@@ -49,6 +55,8 @@ class CifeConfig(PreTrainedConfig):
     backbone: str = "mrgt"
     base_model: str = pretrained.BART
     text_config: dict | PreTrainedConfig | None = None
+    trained_on: str = ""
+    base_digest: str = ""
     lora_rank: int = 16
     lora_alpha: int = 32
     use_graph: bool = True
@@ -93,6 +101,19 @@ class CifeConfig(PreTrainedConfig):
         for name, choices in CHOICES.items():
             if getattr(self, name) not in choices:
                 raise InputError(f"the {name} {getattr(self, name)!r} is not one of {', '.join(choices)}")
+
+    @property
+    def is_vision_language(self) -> bool:
+        return self.backbone == "vision_language"
+
+    @property
+    def has_object_words(self) -> bool:
+        """Without IVOD, BART still needs the detector's words. A vision-language model has eyes of its own."""
+        return self.use_ivod or not self.is_vision_language
+
+    @property
+    def has_ieam(self) -> bool:
+        return self.use_ieam and self.num_rationales > 0
 
     @property
     def confounder_weight(self) -> float:

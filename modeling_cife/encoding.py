@@ -8,26 +8,32 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from .evidence.case import Case, place, plain, quotable
-from .labels import IGNORE, Segment
+from .labels import IGNORE, MAX_LABEL_TOKENS, Segment
 from .perception.observations import Observation, Region
 from .vocabulary import WORD, is_content_word, keywords
 
+TOKEN_INPUTS = ("input_ids", "attention_mask", "segment_ids", "word_ids", "token_categories")
 POST_INPUTS = (
-    *("input_ids", "attention_mask", "segment_ids", "word_ids", "token_categories"),
+    *TOKEN_INPUTS,
     *("region_features", "region_probabilities", "frame_features"),
     *("similarities", "suspicions", "familiar", "abstain"),
 )
 MAX_TOKENS = {"title": 208, "footage": 160, "speech": 160, "screen": 48}
 MAX_QUOTE_TOKENS = 96
-MAX_LABEL_TOKENS = 160
 MAX_CHARACTERS_PER_TOKEN = 12
+
+Row = dict[str, Any]  # tensors, and for a vision-language model the `pictures`
 
 
 def encode_case(
-    case: Case, tokenizer: Any, category_of: dict[str, int], num_objects: int, max_tokens: dict[str, int]
-) -> dict[str, Tensor]:
-    """Lay out the title, the object words, the frames, the strongest finding, and then the rest of the clip."""
-    rows = [(tokenizer.bos_token_id, Segment.MARKUP, -1, -1)]  # token, segment, word, category
+    case: Case, tokenizer: Any, category_of: dict[str, int], num_objects: int, max_tokens: dict[str, int], in_chat: bool
+) -> Row:
+    """Lay out the title, the object words, the frames, the strongest finding, and then the rest of the clip.
+
+    A post `in_chat` is left without its first and last token, which the chat template supplies.
+    """
+    rows = [] if in_chat else [(tokenizer.bos_token_id, Segment.MARKUP, -1, -1)]  # token, segment, word, category
+    slot = tokenizer.pad_token_id if in_chat else tokenizer.mask_token_id
     word_ids: dict[str, int] = {}
 
     def write(text: str, segment: Segment = Segment.MARKUP, limit: int = MAX_QUOTE_TOKENS) -> None:
@@ -54,8 +60,8 @@ def encode_case(
     regions = _one_per_class(case.clip.regions)[:num_objects]
     named = dict.fromkeys(category_of[word] for word in keywords(case.clip.description) if word in category_of)
     slots = ([-1] * len(regions) + list(named))[:num_objects]
-    rows += [(tokenizer.mask_token_id, Segment.OBJECTS, -1, category) for category in slots]
-    rows += [(tokenizer.mask_token_id, Segment.FRAMES, -1, -1)] * len(case.clip.frames)
+    rows += [(slot, Segment.OBJECTS, -1, category) for category in slots]
+    rows += [(slot, Segment.FRAMES, -1, -1)] * len(case.clip.frames)
 
     lead = case.evidence[:1]
     for finding in lead:
@@ -69,7 +75,7 @@ def encode_case(
         if limit and (text := _join([seen for seen in observations if seen not in lead])):
             write(f"\n{segment.name.title()}:")
             write(f" {text}", segment, limit)
-    rows.append((tokenizer.eos_token_id, Segment.MARKUP, -1, -1))
+    rows += [] if in_chat else [(tokenizer.eos_token_id, Segment.MARKUP, -1, -1)]
 
     input_ids, segment_ids, words, categories = torch.tensor(rows).T
     return {
@@ -94,16 +100,20 @@ def encode_explanation(text: str, tokenizer: Any) -> Tensor:
     )
 
 
-def collate(rows: Sequence[dict[str, Tensor]], pad_token_id: int) -> dict[str, Tensor]:
-    """Pad on the right. A post with no regions or frames gets rows of zeros."""
-    padding = {"input_ids": pad_token_id, "word_ids": -1, "token_categories": -1, "labels": IGNORE}
+def padding_of(name: str, pad_token_id: int = 0) -> int:
+    return {"input_ids": pad_token_id, "word_ids": -1, "token_categories": -1, "labels": IGNORE}.get(name, 0)
+
+
+def collate(rows: Sequence[Row], pad_token_id: int, side: str = "right") -> dict[str, Tensor]:
+    """Pad the posts' tokens on that `side`. A post with no regions or frames gets rows of zeros."""
     batch = {}
     for name in rows[0]:
         values = [row[name] for row in rows]
         if name.startswith(("region_", "frame_")):
             width = max(value.shape[1] for value in values)
             values = [value.reshape(len(value), width) for value in values]
-        batch[name] = pad_sequence(values, True, padding.get(name, 0)) if values[0].ndim else torch.stack(values)
+        padding = padding_of(name, pad_token_id), side if name in TOKEN_INPUTS else "right"
+        batch[name] = pad_sequence(values, True, *padding) if values[0].ndim else torch.stack(values)
     return batch
 
 

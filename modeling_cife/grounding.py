@@ -5,27 +5,38 @@ from bisect import bisect_left
 from functools import cache
 
 import torch
+from tokenizers.decoders import ByteLevel
 from torch import Tensor
 from transformers import LogitsProcessor
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
-from .pretrained import load_preprocessor
+from .pretrained import load_tokenizer
 
 CANDIDATES = 50
 REPEAT_LENGTH = 4
 WORD = re.compile(rb"\d+(?:[.,:]\d+)*|[A-Za-z]+")
+RAW_BYTE = re.compile("<0x[0-9A-F]{2}>")  # in a SentencePiece vocabulary
 SENTENCE_START = re.compile(rb"(?:^|[a-z\d\"')]{2}[.!?]\s)\s*$")
 TITLE_BEFORE_NAME = re.compile(rb"\b(?:Mrs|Gov|Sen|Rep|vs)\.\s*$")
 
 
 @cache
-def token_bytes(name: str) -> list[bytes]:
-    """Each token of a byte-level BPE vocabulary as bytes, since a token may be only part of a character."""
-    tokenizer = load_preprocessor(name)
+def token_bytes(name: str, size: int) -> list[bytes]:
+    """Each of a model's `size` tokens as bytes, since a token may be only part of a character. Markup is empty."""
+    tokenizer = load_tokenizer(name)
     byte_of = {character: byte for byte, character in bytes_to_unicode().items()}
-    special = set(tokenizer.all_special_tokens)
-    tokens = tokenizer.convert_ids_to_tokens(range(len(tokenizer)))
-    return [b"" if token in special else bytes(byte_of[character] for character in token) for token in tokens]
+    is_byte_level = isinstance(tokenizer.backend_tokenizer.decoder, ByteLevel)
+
+    def spell(token: str) -> bytes:
+        if is_byte_level:
+            return bytes(byte_of[character] for character in token)
+        return bytes.fromhex(token[3:5]) if RAW_BYTE.fullmatch(token) else token.replace("▁", " ").encode()
+
+    markup, pieces = tokenizer.get_added_vocab(), [b""] * size
+    for token, index in tokenizer.get_vocab().items():
+        if token not in markup:
+            pieces[index] = spell(token)
+    return pieces
 
 
 class Source:

@@ -2,6 +2,7 @@
 
 from enum import IntEnum
 
+TASK = "fake-news-video-explanation"
 ASPECT_NAMES = {
     "CD": "Contextual dishonesty",
     "ST": "Splice tampering",
@@ -10,6 +11,7 @@ ASPECT_NAMES = {
 }
 ASPECTS = tuple(ASPECT_NAMES)
 IGNORE = -100
+MAX_LABEL_TOKENS = 160
 # A score between these two is `unsure`.
 CONSISTENT_BELOW, MISLEADING_ABOVE = 0.4, 0.6
 

@@ -6,18 +6,18 @@ from itertools import islice
 from typing import Any
 
 import torch
+from datasets import Dataset, IterableDataset, Video
 from transformers import Pipeline
 
 from .errors import InputError
-from .evidence.case import Case
+from .evidence.case import Case, clock
+from .hub.sharing import Shareable
 from .labels import ASPECTS, Verdict
-from .perception.observations import Observation, Region
+from .perception.observations import Damage, Observation, Region
 from .posts import Post
 
-TASK = "fake-news-video-explanation"
 
-
-class CifePipeline(Pipeline):
+class CifePipeline(Shareable, Pipeline):
     """Takes a post, `{"title", "video", "transcript", "description"}`, and returns plain JSON.
 
     A list gives a list. Any other iterable, such as a generator or a `Dataset`, streams. Keyword arguments other than
@@ -40,6 +40,8 @@ class CifePipeline(Pipeline):
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         if isinstance(inputs, Mapping | str | bytes) or not isinstance(inputs, Iterable):
             return self([inputs], **kwargs)[0]
+        if isinstance(inputs, Dataset | IterableDataset) and isinstance((inputs.features or {}).get("video"), Video):
+            inputs = inputs.cast_column("video", Video(decode=False))
         results = super().__call__((post for post in inputs), **kwargs)
         return list(results) if isinstance(inputs, list | tuple) else iter(results)
 
@@ -100,13 +102,14 @@ class CifePipeline(Pipeline):
                     "transcript": case.clip.transcript,
                     "description": case.clip.description,
                     "objects": model_outputs["objects"][index],
+                    "warnings": [_warning(damage) for damage in case.clip.damage],
                 }
             )
         return results
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
-        self.model.save_pretrained(save_directory, **kwargs)
         self.processor.save_pretrained(save_directory)
+        self.model.save_pretrained(save_directory, **kwargs)
 
     def _objects(self, regions: list[Region]) -> list[dict[str, Any]]:
         """Each region under the label that IVOD gives it."""
@@ -131,3 +134,12 @@ def _evidence(seen: Observation) -> dict[str, Any]:
     source = "speech" if seen.source == "speech" else "frame"
     text = f"On screen: {seen.text}" if seen.source == "screen" else seen.text
     return {"source": source, "start": seen.start, "end": seen.end, "text": text}
+
+
+def _warning(damage: Damage) -> str:
+    start, end = clock(damage.start), clock(round(damage.end))
+    if damage.is_cut_off:
+        where = f"{start} of {end}" if damage.end - damage.start > 1 else start
+        return f"The file is damaged or cut off: its {damage.part} stops at {where}. Nothing after that was checked."
+    where = f"at {start}" if start == clock(damage.end) else f"between {start} and {end}"
+    return f"The file is damaged: some of its {damage.part} {where} could not be decoded, and was not checked."

@@ -3,13 +3,14 @@
 A model is named as `repository`, `repository@revision` or a local folder.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import torch
+from tokenizers.pre_tokenizers import Metaspace
 from transformers import AutoTokenizer
 from transformers.utils import logging
 
@@ -25,15 +26,27 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f
 DEBERTA = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli@6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
 MINILM_NLI = "cross-encoder/nli-MiniLM2-L6-H768@b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
 
+HUB_OPTIONS = ("cache_dir", "local_files_only", "proxies", "token")
+
+_hub_options: dict[str, dict[str, Any]] = {}
+
+
+def fetch_with(names: Iterable[str], options: Mapping[str, Any]) -> None:
+    """Models load long after the checkpoint that names them, and are then fetched with the options that it was."""
+    for name in names:
+        _hub_options[name] = {option: options[option] for option in HUB_OPTIONS if options.get(option)}
+
 
 @contextmanager
 def quiet() -> Iterator[None]:
-    """Hold back the library's remarks on third-party checkpoints, which no user can act on. Progress still shows."""
+    """Hold back the library's remarks on third-party checkpoints, which no user can act on. Downloads still show."""
     level = logging.get_verbosity()
     logging.set_verbosity(max(level, logging.ERROR))
+    hook = logging.set_tqdm_hook(lambda _, args, kwargs: logging.EmptyTqdm(*args, **kwargs))
     try:
         yield
     finally:
+        logging.set_tqdm_hook(hook)
         logging.set_verbosity(level)
 
 
@@ -41,7 +54,7 @@ def quiet() -> Iterator[None]:
 def fetch(auto_class: Any, name: str, **kwargs: Any) -> Any:
     """Call `auto_class.from_pretrained` on a name that may carry a revision."""
     repository, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
-    return auto_class.from_pretrained(repository, revision=revision or "main", **kwargs)
+    return auto_class.from_pretrained(repository, revision=revision or "main", **_hub_options.get(name, {}) | kwargs)
 
 
 @cache
@@ -54,3 +67,13 @@ def load_model(auto_class: Any, name: str, device: str, dtype: torch.dtype | Non
 @cache
 def load_preprocessor(name: str, auto_class: Any = AutoTokenizer) -> Any:
     return fetch(auto_class, name)
+
+
+@cache
+def load_tokenizer(name: str) -> Any:
+    """A base model's. A post is tokenized piece by piece, and SentencePiece would start each with a space."""
+    tokenizer = fetch(AutoTokenizer, name)
+    if "▁" in tokenizer.get_vocab():
+        tokenizer.backend_tokenizer.normalizer = None
+        tokenizer.backend_tokenizer.pre_tokenizer = Metaspace(prepend_scheme="never", split=False)
+    return tokenizer

@@ -1,29 +1,36 @@
 """From posts to the model's inputs: perceive the clip, compare it with the title, encode both."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 from transformers import BatchFeature, ProcessorMixin
+from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME, cached_file
 
 from . import pretrained
-from .encoding import MAX_TOKENS, POST_INPUTS, collate, encode_case, encode_explanation
+from .encoding import MAX_TOKENS, POST_INPUTS, Row, collate, encode_case, encode_explanation
 from .errors import InputError
 from .evidence.case import Case, plain
 from .evidence.comparison import MAX_EVIDENCE, Comparer
 from .evidence.similarity import Meanings
 from .formats import FORMAT_VERSION, check_format
+from .hub.sharing import AUTO_MAP, Shareable, saved
+from .inputs.videos import local_video
 from .perception.observations import Clip
 from .perception.perceiver import Perceiver
+from .perception.store import RECENT_FOLDER
 from .posts import Post
+from .prompts import Prompter
 from .vocabulary import Categories, keywords
 
 MIN_SUMMARY_WORDS = 45
 MIN_SUMMARY_SHARE = 0.22
 
 
-class CifeProcessor(ProcessorMixin):
+class CifeProcessor(Shareable, ProcessorMixin):
     """It holds names and settings only. Each model loads when a post first needs it.
 
     Args:
@@ -37,11 +44,13 @@ class CifeProcessor(ProcessorMixin):
         use_evidence: Whether the title is compared with the clip, and the strongest finding put in the input.
         familiar_kinds: The kinds of post, as `kind` names them, that the labelled training rows had.
         summary_words: The words that are common in those rows' descriptions and foreign to plain captions.
+        vision_language: Whether posts go in `base_model`'s chat template, behind `perception["max_pictures"]` frames.
+        image_options: Changes to that model's image processor, which set what a frame costs.
     """
 
     # These describe the machine, so they are not saved.
     device = "cpu"
-    cache: str | None = None
+    cache: str | None = RECENT_FOLDER
 
     def __init__(
         self,
@@ -56,6 +65,8 @@ class CifeProcessor(ProcessorMixin):
         familiar_kinds: Sequence[str] = (),
         summary_words: Sequence[str] = (),
         format_version: int = FORMAT_VERSION,
+        vision_language: bool = False,
+        image_options: dict[str, Any] | None = None,
     ) -> None:
         check_format(format_version, "The processor")
         self.base_model, self.sentence_encoder = base_model, sentence_encoder
@@ -65,11 +76,29 @@ class CifeProcessor(ProcessorMixin):
         self.num_objects, self.format_version = num_objects, format_version
         self.max_tokens, self.use_evidence = MAX_TOKENS | (max_tokens or {}), use_evidence
         self.familiar_kinds, self.summary_words = list(familiar_kinds), list(summary_words)
+        self.vision_language, self.image_options = vision_language, image_options or {}
         super().__init__()
+
+    @classmethod
+    def from_pretrained(cls, name: str | os.PathLike[str], **kwargs: Any) -> Any:  # type: ignore[override]
+        # Where the file is missing, the library gives the default settings, which belong to no trained model.
+        if not Path(name).is_dir() or Path(name, SAFE_WEIGHTS_NAME).exists():
+            place = (*pretrained.HUB_OPTIONS, "revision", "subfolder")
+            cached_file(name, PROCESSOR_NAME, **{option: kwargs[option] for option in place if option in kwargs})
+        processor = super().from_pretrained(name, **kwargs)
+        parts = [vars(processor), vars(processor.perceiver), vars(processor.comparer)]
+        pretrained.fetch_with((value for part in parts for value in part.values() if isinstance(value, str)), kwargs)
+        return processor
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> Any:  # type: ignore[override]
+        self.auto_map = AUTO_MAP
+        files = super().save_pretrained(save_directory)
+        saved(save_directory, kwargs)
+        return files
 
     @property
     def tokenizer(self) -> Any:
-        return pretrained.load_preprocessor(self.base_model)
+        return pretrained.load_tokenizer(self.base_model)
 
     @property
     def model_input_names(self) -> list[str]:
@@ -93,7 +122,7 @@ class CifeProcessor(ProcessorMixin):
         return_tensors: str | None = "pt",
         padding: bool | str = True,
     ) -> BatchFeature:
-        """Encode one post, or lists of equal length. `text` is the title. A batch is always padded, on the right."""
+        """Encode one post, or lists of equal length. `text` is the title. A batch is always padded."""
         titles = _as_list(text)
         columns = [
             [None] * len(titles) if given is None else _as_list(given) for given in (videos, transcript, description)
@@ -101,19 +130,26 @@ class CifeProcessor(ProcessorMixin):
         targets = [] if text_target is None else [_as_list(text_target)]
         if not titles or any(len(column) != len(titles) for column in columns + targets):
             raise InputError("text, videos, transcript, description and text_target need one entry for each post")
-        posts = [Post(*values) for values in zip(titles, *columns, strict=True)]
+        names = [field.name for field in fields(Post)]
+        posts = [Post.from_mapping(dict(zip(names, row, strict=True))) for row in zip(titles, *columns, strict=True)]
         cases = [self.examine(post.title, self.observe(post)) for post in posts]
         rows = [self.encode(*row) for row in zip(cases, *targets, strict=True)]
         return BatchFeature(self.collate(rows), tensor_type=return_tensors)
 
-    def observe(self, post: Post) -> Clip:
-        """What the post's video shows and says. Supplied text takes the place of perception."""
-        given = Clip.from_text(plain(post.transcript or ""), plain(post.description or ""))
-        if not post.video:
+    def observe(self, post: Post, progress: Callable[[str], object] | None = None, with_pictures: bool = False) -> Clip:
+        """What the post's video shows and says. Supplied text takes the place of perception.
+
+        `progress` is told each sense as it is begun. `with_pictures` keeps the key frames, for a report.
+        """
+        given, perceiver = post.supplied(), self.perceiver
+        if not post.has_video:
             return given
+        if with_pictures and not self.vision_language:
+            perceiver = replace(perceiver, max_pictures=perceiver.max_key_frames)
         unread = [] if self.use_evidence else ["shots", *(name for name, size in self.max_tokens.items() if not size)]
         supplied = ["speech"] * (post.transcript is not None) + ["footage"] * bool(given.footage)
-        seen = self.perceiver(post.video, skip=unread + supplied)
+        with local_video(post.video) as video:
+            seen = perceiver(video.path, unread + supplied, progress)
         return replace(seen, speech=given.speech or seen.speech, footage=given.footage or seen.footage)
 
     def examine(self, title: str, clip: Clip, labelled: bool = False) -> Case:
@@ -141,12 +177,20 @@ class CifeProcessor(ProcessorMixin):
         in_style = len(set(words) & set(self.summary_words)) > MIN_SUMMARY_SHARE * len(words)
         return "summary" if in_style and len(clip.description.split()) >= MIN_SUMMARY_WORDS else "note"
 
-    def encode(self, case: Case, explanation: str | None = None) -> dict[str, Tensor]:
+    def encode(self, case: Case, explanation: str | None = None) -> Row:
         category_of = {word: index for index, words in enumerate(self.categories.values()) for word in words}
-        row = encode_case(case, self.tokenizer, category_of, self.num_objects, self.max_tokens)
-        return row if explanation is None else row | {"labels": encode_explanation(explanation, self.tokenizer)}
+        row = encode_case(case, self.tokenizer, category_of, self.num_objects, self.max_tokens, self.vision_language)
+        if self.vision_language:
+            row["pictures"] = case.clip.pictures
+        if explanation is None:
+            return row
+        if self.vision_language:
+            return row | {"labels": Prompter(self.base_model, self.image_options).reply(explanation)}
+        return row | {"labels": encode_explanation(explanation, self.tokenizer)}
 
-    def collate(self, rows: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
+    def collate(self, rows: Sequence[Row]) -> dict[str, Tensor]:
+        if self.vision_language:
+            return Prompter(self.base_model, self.image_options).collate(rows)
         return collate(rows, self.tokenizer.pad_token_id)
 
 

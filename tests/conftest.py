@@ -1,24 +1,43 @@
 import json
 import os
+from contextlib import contextmanager
+from functools import cache
+from http.server import ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import av
 import numpy as np
 import pytest
+import tiny_vlms
 import torch
 from hypothesis import settings
+from PIL import Image
 from transformers import BartConfig, BartForConditionalGeneration, TimmWrapperConfig, pipeline
 
 from modeling_cife import TASK, CifeConfig, CifeForExplanationGeneration, CifeProcessor, pretrained
 from modeling_cife.evidence.case import Case
-from modeling_cife.perception.observations import Clip, FrameFeature, Region
+from modeling_cife.perception import store
+from modeling_cife.perception.observations import Clip, FrameFeature, Picture, Region
 from modeling_cife.training.arguments import CifeTrainingArguments
 
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "examples" / "sample.mp4"
+PICTURE_SIZES = [(64, 32), (32, 48)]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Tests neither read nor fill the user's cache of recent videos. Among themselves they share one."""
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("assets")
+        patch.setenv("HF_ASSETS_CACHE", str(folder))
+        patch.setattr(store, "RECENT_FOLDER", str(folder / "modeling_cife" / "recent"))
+        patch.setattr(CifeProcessor, "cache", store.RECENT_FOLDER)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -32,6 +51,11 @@ def shared():
 @pytest.fixture(params=["mrgt", "haav", "amfm"])
 def backbone(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def tiny_vlm(tmp_path_factory):
+    return cache(lambda family: tiny_vlms.save(family, tmp_path_factory.mktemp(family)))
 
 
 @pytest.fixture(scope="session")
@@ -73,19 +97,23 @@ def folders(tmp_path, tiny_bart):
 
 
 @pytest.fixture
-def processor(tiny_bart):
-    return CifeProcessor(tiny_bart, categories={"animal": ["dog", "cat"], "water": ["river", "flood"]})
+def processor(request, tiny_bart, tiny_vlm):
+    """The one that goes with the test's `backbone`, if it has one."""
+    family = request.getfixturevalue("backbone") if "backbone" in request.fixturenames else None
+    is_vlm, categories = family in tiny_vlms.FAMILIES, {"animal": ["dog", "cat"], "water": ["river", "flood"]}
+    return CifeProcessor(tiny_vlm(family) if is_vlm else tiny_bart, categories=categories, vision_language=is_vlm)
 
 
 @pytest.fixture
-def make_model(tiny_bart, tiny_timm):
-    def make(**options):
+def make_model(tiny_bart, tiny_timm, tiny_vlm):
+    def make(backbone="mrgt", **options):
         """A tiny model in which nothing is still at its neutral starting value."""
         torch.manual_seed(0)
         sizes = {"region_size": 8, "object_labels": ["dog", "boat", "cat"], "num_categories": 2, "num_rationales": 4}
-        model = CifeForExplanationGeneration.from_base(
-            CifeConfig(base_model=tiny_bart, frame_encoder=tiny_timm, **sizes | options)
-        )
+        base = {"backbone": backbone, "base_model": tiny_bart, "frame_encoder": tiny_timm}
+        if backbone in tiny_vlms.FAMILIES:
+            base |= {"backbone": "vision_language", "base_model": tiny_vlm(backbone)}
+        model = CifeForExplanationGeneration.from_base(CifeConfig(**base | sizes | options))
         for parameter in model.parameters():
             if not parameter.any() and (parameter.requires_grad or parameter is model.ivod.up.weight):
                 torch.nn.init.normal_(parameter, std=0.1)
@@ -94,7 +122,7 @@ def make_model(tiny_bart, tiny_timm):
         model.category_tokens[:, 0] = torch.tensor([100, 200])
         model.ieam.rationales.normal_()
         model.ieam.aspects.copy_(torch.tensor([0, 0, 1, 2]))
-        model.generation_config.max_length = 10
+        setattr(model.generation_config, "max_new_tokens" if model.config.is_vision_language else "max_length", 10)
         return model.eval()
 
     return make
@@ -104,12 +132,25 @@ def make_model(tiny_bart, tiny_timm):
 def cases():
     region = Region(torch.arange(8.0), torch.tensor([0.2, 0.7, 0.1]), 0.9, (0, 0, 5, 5))
     frames = [FrameFeature(time, torch.arange(6.0).roll(time)) for time in range(3)]
-    seen = Clip(footage=Clip.from_text(description="A dog swims in a river.").footage, regions=[region], frames=frames)
+    pictures = [Picture.of(0, Image.linear_gradient("L").convert("RGB").resize(size), size) for size in PICTURE_SIZES]
+    footage = Clip.from_text(description="A dog swims in a river.").footage
+    seen = Clip(footage=footage, regions=[region], frames=frames, pictures=pictures)
     heard = Clip.from_text("The flood closed 12 roads. Nobody was hurt, the mayor said on Friday.")
     return [
         Case("Dog crosses river", seen, seen.footage, (0.1, 0.1, 0.0, 0.0)),
         Case("Flood closes 40 roads in the north", heard, heard.speech, (0.9, 0.1, 0.0, 0.0)),
     ]
+
+
+@contextmanager
+def serving(handler):
+    """The address of a server on loopback."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), type("Quiet", (handler,), {"log_message": lambda *_: None})) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def arguments(tmp_path, **options):

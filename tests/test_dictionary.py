@@ -8,8 +8,8 @@ from conftest import ROOT, arguments, fake_row, write_fakeve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cife_cli import main
 from modeling_cife import CifeConfig, InputError, pretrained
-from modeling_cife.app.cli import main
 from modeling_cife.perception.media import read_media
 from modeling_cife.perception.observations import Clip, Observation, Region
 from modeling_cife.training import chat

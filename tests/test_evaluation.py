@@ -12,9 +12,9 @@ from rouge_score.rouge_scorer import RougeScorer
 from sentence_transformers import SentenceTransformer
 from sklearn.metrics import brier_score_loss, f1_score, roc_auc_score
 
+from cife_cli import main
 from modeling_cife import InputError, pretrained
 from modeling_cife.app import evaluate
-from modeling_cife.app.cli import main
 from modeling_cife.evaluation import metrics, plots, scores
 from modeling_cife.evaluation.wordnet import HOW_TO_INSTALL, find_wordnet
 

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from modeling_cife import InputError
 from modeling_cife.perception import media
-from modeling_cife.perception.media import FrameSampler, read_media
+from modeling_cife.perception.frames import FrameSampler
+from modeling_cife.perception.media import read_media
 
 
 def picture(seed):

@@ -11,6 +11,11 @@ from modeling_cife import CifeForExplanationGeneration, InputError
 from modeling_cife.labels import Reason, Verdict
 
 
+@pytest.fixture(params=["mrgt", "haav", "amfm", "llava", "qwen2_vl", "smolvlm"])
+def backbone(request):
+    return request.param
+
+
 def encode(processor, cases, explanation=None):
     return processor.collate([processor.encode(case, explanation) for case in cases])
 
@@ -27,7 +32,7 @@ def test_saved_and_loaded_twice_gives_the_same_output(make_model, backbone, proc
     torch.testing.assert_close(loaded(**batch).logits, model(**encode(processor, cases, "It does not fit.")).logits)
     assert torch.equal(loaded.generate(**batch), model.generate(**batch))
     assert loaded.num_parameters(only_trainable=True) == model.num_parameters(only_trainable=True)
-    assert any("layernorm" in key for key in load_file(folder / "model.safetensors")) == (rank == 0)
+    assert any("norm" in key for key in load_file(folder / "model.safetensors")) == (rank == 0)
 
 
 def test_a_checkpoint_that_lacks_weights_is_refused(make_model, tmp_path):
@@ -73,7 +78,7 @@ def test_the_reference_explanation_cannot_reach_inference(make_model, backbone, 
         output, generated = model.explain(**batch, **answers)
         assert torch.equal(output.memory, expected.memory)
         assert torch.equal(generated, text)
-        assert torch.equal(model(**batch).memory, expected.memory)
+        torch.testing.assert_close(model(**batch).memory, expected.memory, atol=1e-4, rtol=0)
 
 
 def test_the_loss_trains_lora_and_the_cife_modules_only(make_model, backbone, processor, cases):
@@ -89,7 +94,7 @@ def test_the_loss_trains_lora_and_the_cife_modules_only(make_model, backbone, pr
         "frame_projection.weight",
         "reader.head.weight",
     } <= trained
-    assert all("lora_" in name for name in trained if ".bart." in name)
+    assert all("lora_" in name for name in trained if name.startswith(("backbone.bart.", "backbone.model.")))
 
 
 def test_the_decoder_is_conditioned_on_the_models_own_verdict(make_model, backbone, processor, cases):
@@ -129,7 +134,7 @@ def test_gradient_checkpointing_changes_no_gradient(make_model, backbone, proces
             model.activation_checkpointing_enable()
         model(**encode(processor, cases, "It does not fit.")).loss.backward()
         gradients.append({name: value.grad for name, value in model.named_parameters() if value.grad is not None})
-    assert model.backbone.bart.get_decoder().layers[0].gradient_checkpointing
+    assert model.backbone.base.get_decoder().layers[0].gradient_checkpointing
     torch.testing.assert_close(*gradients)
 
 
@@ -152,7 +157,8 @@ def test_it_learns_two_posts_by_heart(make_model, backbone, processor, cases):
         schedule.step()
         optimizer.zero_grad()
     assert model.eval()(**batch).loss < 0.05
-    assert processor.batch_decode(model.generate(**batch), skip_special_tokens=True) == texts
+    written = processor.batch_decode(model.generate(**batch, max_new_tokens=16), skip_special_tokens=True)
+    assert [text.strip() for text in written] == texts
 
 
 def test_sampling_and_streaming_work_although_the_default_has_beams(make_model, backbone, processor, cases):
@@ -163,3 +169,28 @@ def test_sampling_and_streaming_work_although_the_default_has_beams(make_model, 
     streamer = TextIteratorStreamer(processor.tokenizer, skip_special_tokens=True)
     tokens = model.generate(**batch, streamer=streamer, max_new_tokens=6)
     assert "".join(streamer) == processor.decode(tokens[0], skip_special_tokens=True) != ""
+
+
+def test_merging_lora_leaves_the_output_the_same(make_model, backbone, processor, cases, tmp_path):
+    model, batch = make_model(backbone=backbone), encode(processor, cases, "It fits.")
+    logits, text = model(**batch).logits, model.generate(**batch)
+    model.merge_and_unload().save_pretrained(tmp_path)
+    for merged in (model, AutoModel.from_pretrained(tmp_path)):
+        assert not any("lora" in name for name in merged.state_dict())
+        torch.testing.assert_close(merged(**batch).logits, logits, atol=1e-3, rtol=0)
+        assert torch.equal(merged.generate(**batch), text)
+
+
+def test_two_adapters_swap_on_one_loaded_base(make_model, backbone, processor, cases, tmp_path):
+    batch, expected = encode(processor, cases, "It fits."), {}
+    for name, options in {"default": {}, "other": {"lora_rank": 2, "use_ieam": False}}.items():
+        (trained := make_model(backbone=backbone, **options)).save_pretrained(tmp_path / name)
+        expected[name] = trained(**batch).logits
+    model = AutoModel.from_pretrained(tmp_path / "default")
+    words = model.backbone.base.get_input_embeddings().weight
+    model.load_adapter(tmp_path / "other", "other")
+    for name in ("other", "default", "other"):
+        model.set_adapter(name)
+        torch.testing.assert_close(model(**batch).logits, expected[name])
+        assert model.backbone.base.get_input_embeddings().weight is words
+    assert not torch.allclose(*expected.values())

@@ -8,8 +8,8 @@ import torch
 from conftest import SAMPLE, arguments, fake_row, write_fakeve
 from safetensors.torch import save_file
 
+from cife_cli import main
 from modeling_cife import CifeProcessor, InputError, pretrained
-from modeling_cife.app.cli import main
 from modeling_cife.perception import perceiver
 from modeling_cife.perception.observations import FrameFeature, Observation, Region, Shot
 from modeling_cife.perception.store import Store

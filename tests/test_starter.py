@@ -10,8 +10,8 @@ from conftest import SAMPLE, write_video
 from datasets import Dataset
 from PIL import ImageDraw
 
+from cife_cli import main
 from modeling_cife import STARTER
-from modeling_cife.app.cli import main
 from modeling_cife.evaluation.invention import invented
 from modeling_cife.perception.media import read_media
 from modeling_cife.posts import Post

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from pathlib import Path
 
 from ..errors import InputError
@@ -14,36 +14,18 @@ from ..processing_cife import CifeProcessor
 from ..training.annotation import annotate_rows
 from ..training.assembly import read_recipe
 from ..training.boxes import label_regions
-from ..training.chat import KEY_VARIABLE, EndpointChat, LocalChat
+from ..training.chat import EndpointChat, LocalChat
 from ..training.dictionary import FILE_NAME, Dictionary
 from ..training.notes import Note, note_from_labels
 from ..training.rows import observe_rows
-from .options import add_data, add_device, add_videos, device_of, load_split
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
-    build = actions.add_parser("build", help="make new dictionaries")
-    add_data(build)
-    build.add_argument("--output", dest="folder", required=True, help="a folder for them")
-    build.add_argument("--categories", help="with --boxes, keep the clusters of the dictionaries in this folder")
-    add = actions.add_parser("add", help="expand them in place with the rows and photos that they lack")
-    add.add_argument("folder", help="the dictionaries' folder")
-    add.add_argument("data", nargs="?", help="a folder in FakeVE's layout")
-    for action in (build, add):
-        action.add_argument("--boxes", help="labelled boxes in COCO format")
-        action.add_argument("--annotator", help="the chat model to ask (default: none; use the rows' own labels)")
-        action.add_argument("--endpoint", help=f"send the posts to this OpenAI-compatible URL, with ${KEY_VARIABLE}")
-        action.add_argument("--config", help="a folder of hub_configs/ whose detector or perception is not the default")
-        add_videos(action)
-        add_device(action)
+from .loading import check_device, load_split
 
 
 def run(arguments: Namespace) -> int:
     if arguments.endpoint and not arguments.annotator:
         raise InputError("--endpoint needs --annotator, the name of the model there")
     config, processor = read_recipe(arguments.config)
-    processor.device, processor.cache = device_of(arguments), arguments.cache
+    processor.device, processor.cache = check_device(arguments.device), arguments.cache
     if arguments.action == "build":
         if Path(arguments.folder, FILE_NAME).exists():
             raise InputError(f"{arguments.folder}: it already holds dictionaries; use `add`, or another folder")

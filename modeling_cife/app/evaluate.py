@@ -2,8 +2,7 @@
 
 import json
 import sys
-from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from argparse import Namespace
 from typing import Any
 
 from transformers import set_seed
@@ -14,24 +13,9 @@ from ..evaluation.scores import Scored
 from ..evaluation.wordnet import HOW_TO_INSTALL, find_wordnet
 from ..formats import FORMAT_VERSION
 from ..training.rows import explain_rows
-from .options import add_data, add_model, add_split, add_videos, load_pipeline, load_split, positive
+from .loading import load_split, load_untuned, pipeline_for
 
 PERCENTAGES = ("bleu", "rouge", "meteor", "sentbert")
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add_data(parser)
-    add_split(parser)
-    add_model(parser)
-    add_videos(parser)
-    parser.add_argument("--predictions", help="score this file, with the columns id and explanation, not a model")
-    parser.add_argument("--against", help="another file of predictions, for paired differences")
-    parser.add_argument("--output", type=Path, help="write the model's predictions to this new JSON Lines file")
-    parser.add_argument("--batch_size", type=positive, default=8)
-    parser.add_argument(
-        "--dtype", default="float32", choices=("float32", "bfloat16"), help="of the model (%(default)s)"
-    )
-    parser.add_argument("--json", action="store_true", help="print the scores as one JSON object")
 
 
 def run(arguments: Namespace) -> int:
@@ -78,7 +62,7 @@ def _table(corner: str, heads: list[str], sections: list[dict[str, Any]]) -> str
 
 
 def _predict(rows: list[dict[str, Any]], arguments: Namespace) -> dict[str, dict[str, Any]]:
-    explain = load_pipeline(arguments, arguments.dtype)
+    explain = pipeline_for(arguments, load_untuned) if arguments.untuned else pipeline_for(arguments)
     explain.processor.cache = arguments.cache
     set_seed(0)  # the paper's recipe samples
     results = explain_rows(rows, explain, arguments.batch_size)

@@ -1,32 +1,35 @@
 """`cife explain`: one video."""
 
 import json
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
-from ..evidence.case import clock, one_line
+from ..errors import InputError
+from ..evidence.case import one_line, span
+from ..inputs.text_files import INFO_SUFFIX
+from ..inputs.videos import is_url, local_video
 from ..labels import ASPECT_NAMES
 from ..perception.media import check_media
 from ..posts import Post
-from .options import add_model, load_pipeline
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("video", help="a video or audio file")
-    parser.add_argument("--title", required=True, help="the title that it was posted under, in English")
-    parser.add_argument("--transcript", help="what is said; skips speech recognition")
-    parser.add_argument("--description", help="what the footage shows; skips captioning")
-    parser.add_argument("--json", action="store_true", help="print the whole result as JSON")
-    add_model(parser)
+from .loading import pipeline_for
+from .report import is_report, render_report, review
 
 
 def run(arguments: Namespace) -> int:
-    post = {name: getattr(arguments, name) for name in ("title", "video", "transcript", "description")}
-    # Both checks come before any model is loaded, or downloaded.
-    check_media(arguments.video)
-    Post.from_mapping(post)
-    result = load_pipeline(arguments)(post)
-    print(json.dumps(result, indent=2) if arguments.json else render(result))
+    given = vars(arguments) | {"title": _title_beside(arguments.video) if arguments.title is None else arguments.title}
+    # Every check comes before any model is loaded, or downloaded.
+    post, report = Post.from_mapping(given), arguments.report
+    if report and not report.parent.is_dir():
+        raise InputError(f"{report.parent}: no such folder")
+    with local_video(post.video) as video:
+        check_media(video.path)
+        if report and report.exists() and not is_report(report, post.title, video):
+            raise InputError(f"{report}: it exists, and is not a report on this video and title; choose another name")
+        reviewed = review(pipeline_for(arguments), post, video, with_pictures=bool(report))
+    print(json.dumps(reviewed.result, indent=2) if arguments.json else render(reviewed.result))
+    if report:
+        report.write_text(render_report(reviewed), encoding="utf-8")
     return 0
 
 
@@ -36,6 +39,11 @@ def render(result: dict[str, Any]) -> str:
     if result["evidence"]:
         lines += ["", "Evidence:"]
     for item in result["evidence"]:
-        when = "supplied" if item["start"] is None else f"{clock(item['start'])}-{clock(item['end'] + 0.99)}"
-        lines.append(f"  {when}  {item['source']:<6}  {one_line(item['text'])}")
-    return "\n".join(lines)
+        lines.append(f"  {span(item['start'], item['end'])}  {item['source']:<6}  {one_line(item['text'])}")
+    return "\n".join(lines + [f"\nWarning: {warning}" for warning in result["warnings"]])
+
+
+def _title_beside(video: str) -> Path:
+    if is_url(video) or not (info := Path(video).parent / f"{Path(video).stem}{INFO_SUFFIX}").is_file():
+        raise InputError(f"{video}: give its --title, since no {INFO_SUFFIX} file lies beside it")
+    return info

@@ -1,6 +1,6 @@
 """`cife plot`: the paper's pictures."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter
 from importlib.util import find_spec
 from itertools import zip_longest
@@ -16,31 +16,12 @@ from ..perception.objects import load_detector
 from ..processing_cife import CifeProcessor
 from ..training.boxes import label_regions
 from ..training.fakeve import load_fakeve
-from .options import add_data, add_model, add_split, check_model, device_of
+from .loading import check_device, check_model
 
 FORMATS = (".png", ".svg", ".pdf")
 CLASSES_SHOWN = 10
 REGIONS_OF_A_CLASS = 60
 ROWS_SHOWN = 4
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    pictures = parser.add_subparsers(dest="picture", required=True)
-    categories = pictures.add_parser("categories", help="the top 20 category words")
-    aspects = pictures.add_parser("aspects", help="the aspects' distribution beside the confusion matrix")
-    regions = pictures.add_parser("regions", help="region features before and after the intervention")
-    explanations = pictures.add_parser("explanations", help="systems' explanations beside the reference")
-    for picture in (categories, aspects, explanations):
-        add_data(picture)
-    regions.add_argument("boxes", help="labelled boxes in COCO format; its val2017 photos are shown")
-    for picture in (categories, regions):
-        add_model(picture)
-    for picture, count in ((aspects, 1), (explanations, "+")):
-        add_split(picture)
-        picture.add_argument("--predictions", nargs=count, required=True, help="as `cife evaluate --output` writes")  # type: ignore[arg-type]
-    explanations.add_argument("--ids", nargs="+", help="the fakes to show (default: the first of each aspect)")
-    for picture in (categories, aspects, regions, explanations):
-        picture.add_argument("--output", type=Path, required=True, help=f"a file ending in {', '.join(FORMATS)}")
 
 
 def run(arguments: Namespace) -> int:
@@ -72,7 +53,9 @@ def _aspects(arguments: Namespace) -> tuple[Any, ...]:
 
 def _regions(arguments: Namespace) -> tuple[Any, ...]:
     model = CifeForExplanationGeneration.from_pretrained(check_model(arguments.model))
-    regions = label_regions(arguments.boxes, load_detector(model.config.detector, device_of(arguments)), held_out=True)
+    regions = label_regions(
+        arguments.boxes, load_detector(model.config.detector, check_device(arguments.device)), held_out=True
+    )
     common = [label for label, _ in Counter(regions.classes.tolist()).most_common(CLASSES_SHOWN)]
     shown = [i for label in common for i in (regions.classes == label).nonzero()[:REGIONS_OF_A_CLASS, 0].tolist()]
     if len(shown) < 3:

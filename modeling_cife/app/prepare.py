@@ -1,6 +1,6 @@
 """`cife prepare`: perceive every video of a data set once, for training and scoring to reuse."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from dataclasses import replace
 
 from joblib import cpu_count
@@ -12,16 +12,7 @@ from ..evidence.case import one_line
 from ..training.assembly import read_recipe
 from ..training.fakeve import load_fakeve
 from ..training.preparation import prepare
-from .options import add_data, add_device, add_videos, device_of, positive
-
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add_data(parser)
-    add_videos(parser)
-    add_device(parser)
-    parser.add_argument("--config", help="a folder of hub_configs/ whose perception is not the default")
-    workers = min(4, max(2, cpu_count() // 4))
-    parser.add_argument("--workers", type=positive, default=workers, help="processes, of up to 3 GB each (%(default)s)")
+from .loading import check_device
 
 
 def run(arguments: Namespace) -> int:
@@ -30,8 +21,11 @@ def run(arguments: Namespace) -> int:
         raise InputError(f"{arguments.videos or arguments.data}: no video is named after a row's id")
     perceiver = read_recipe(arguments.config)[1].perceiver
     frame_encoder = perceiver.frame_encoder or pretrained.RESNET
-    perceiver = replace(perceiver, frame_encoder=frame_encoder, device=device_of(arguments), cache=arguments.cache)
-    finished = tqdm(prepare(videos, perceiver, arguments.workers), "Preparing", len(videos), unit="video")
+    perceiver = replace(
+        perceiver, frame_encoder=frame_encoder, device=check_device(arguments.device), cache=arguments.cache
+    )
+    workers = arguments.workers or min(4, max(2, cpu_count() // 4))
+    finished = tqdm(prepare(videos, perceiver, workers), "Preparing", len(videos), unit="video")
     unreadable = sorted(filter(None, finished))
     missing = [f"the row {row['video_id']!r} has no video" for row in rows if not row["video"]]
     for problem in unreadable + missing * (not arguments.allow_missing_videos):

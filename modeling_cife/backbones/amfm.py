@@ -1,16 +1,18 @@
 """AMFM: BART over frame features that gated attention with the whole video has enhanced."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
-from transformers import BartConfig
 
+from ..configuration_cife import CifeConfig
 from .seq2seq import Seq2Seq
 
 
 class Amfm(Seq2Seq):
-    def __init__(self, config: BartConfig) -> None:
-        super().__init__(config)
-        size = self.bart.lm_head.in_features
+    def __init__(self, base: Any, config: CifeConfig) -> None:
+        super().__init__(base, config)
+        size = base.lm_head.in_features
         self.query, self.key, self.value = (nn.Linear(size, size, bias=False) for _ in "qkv")
         self.gate = nn.Linear(2 * size, size)
 

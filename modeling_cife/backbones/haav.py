@@ -7,10 +7,12 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.distributed.nn.functional import all_gather
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AttentionInterface, BartConfig
+from transformers import AttentionInterface
 
+from ..configuration_cife import CifeConfig
 from ..labels import Segment
-from .seq2seq import Encoded, Seq2Seq, Tokens
+from .base import Encoded, Tokens
+from .seq2seq import Seq2Seq
 
 VIEWS = [segment for segment in Segment if segment != Segment.MARKUP]
 CONTRASTIVE_WEIGHT = 0.05
@@ -19,16 +21,17 @@ ATTENTION = "cife_views"
 
 
 class Haav(Seq2Seq):
-    def __init__(self, config: BartConfig, dropout: float) -> None:
-        super().__init__(config)
-        self.dropout = dropout
-        layers: Any = self.bart.get_decoder().layers
+    def __init__(self, base: Any, config: CifeConfig) -> None:
+        super().__init__(base, config)
+        self.dropout = config.view_dropout
+        layers = base.get_decoder().layers
         first = layers[0].encoder_attn
         self.projections = nn.Parameter(torch.eye(first.embed_dim).repeat(len(VIEWS), 1, 1))
         self.across = nn.Parameter(torch.zeros(len(layers), first.num_heads, first.head_dim, first.head_dim))
         for layer in layers:
-            layer.encoder_attn.config = copy(config)
+            layer.encoder_attn.config = copy(base.config)
             layer.encoder_attn.config._attn_implementation = ATTENTION
+            layer.encoder_attn._forward_pre_hooks.clear()  # those of an adapter that was swapped out
             layer.encoder_attn.register_forward_pre_hook(self._lend_weights, with_kwargs=True)
 
     def forward(self, tokens: Tokens) -> Encoded:

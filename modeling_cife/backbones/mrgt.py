@@ -1,18 +1,21 @@
 """MRGT: BART with a relation graph over its encoder's states."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
-from transformers import BartConfig
 
+from ..configuration_cife import CifeConfig
 from ..labels import Segment
-from .seq2seq import Encoded, Seq2Seq, Tokens
+from .base import Encoded, Tokens
+from .seq2seq import Seq2Seq
 
 
 class Mrgt(Seq2Seq):
-    def __init__(self, config: BartConfig, use_graph: bool, gate: float | None) -> None:
-        super().__init__(config)
-        self.use_graph = use_graph
-        self.graph_weight = nn.Parameter(torch.eye(self.bart.lm_head.in_features))
+    def __init__(self, base: Any, config: CifeConfig) -> None:
+        super().__init__(base, config)
+        self.use_graph, gate = config.use_graph, config.graph_gate
+        self.graph_weight = nn.Parameter(torch.eye(base.lm_head.in_features))
         self.graph_gate = 1.0 if gate is None else nn.Parameter(torch.full((1,), gate))
 
     def forward(self, tokens: Tokens) -> Encoded:

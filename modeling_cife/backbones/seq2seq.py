@@ -1,55 +1,57 @@
-"""What the three base models share: a pretrained BART, and the shape of its input and output."""
+"""What the paper's three base models share: a pretrained BART."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from torch import Tensor, nn
-from transformers import BartConfig, BartForConditionalGeneration
+from torch import Tensor
+from transformers import AutoModelForSeq2SeqLM, GenerationConfig
 from transformers.modeling_outputs import BaseModelOutput
 
-LORA_TARGETS = r".*\.(q_proj|k_proj|v_proj|out_proj|fc1|fc2)"
+from ..labels import MAX_LABEL_TOKENS
+from .base import Adjust, Adjusted, Backbone, Encoded, Tokens
 
 
-@dataclass
-class Tokens:
-    """X, padded on the right. `words` and `categories` are -1 for a token that has none."""
-
-    embeddings: Tensor  # (B, S, D)
-    mask: Tensor  # (B, S), like the rest
-    segments: Tensor
-    words: Tensor
-    categories: Tensor
-
-
-@dataclass
-class Encoded:
-    """F, with each state's `Segment`, the mask that the decoder attends by, and any loss of the base model's own."""
-
-    states: Tensor  # (B, S', D)
-    segments: Tensor  # (B, S')
-    mask: Tensor
-    loss: Tensor | float = 0.0
-
-
-class Seq2Seq(nn.Module):
+class Seq2Seq(Backbone):
     """Plain BART. A base model overrides only what it does differently."""
 
-    def __init__(self, config: BartConfig) -> None:
-        super().__init__()
-        self.bart = BartForConditionalGeneration(config)
+    attribute = "bart"
+    auto_class = AutoModelForSeq2SeqLM
+    model_types = ("bart",)
+    lora_targets = r".*\.(q_proj|k_proj|v_proj|out_proj|fc1|fc2)"
 
     def forward(self, tokens: Tokens) -> Encoded:
         return Encoded(self.encode(tokens.embeddings, tokens.mask), tokens.segments, tokens.mask)
 
     def encode(self, embeddings: Tensor, mask: Tensor) -> Tensor:
-        return self.bart.get_encoder()(inputs_embeds=embeddings, attention_mask=mask).last_hidden_state
+        return self.base.get_encoder()(inputs_embeds=embeddings, attention_mask=mask).last_hidden_state
 
-    def enhance(self, frames: Tensor, present: Tensor) -> Tensor:
-        """The projected frames (B, T, D) as they enter the encoder. `present` (B, T) tells them from padding."""
-        return frames
+    def decode(
+        self, tokens: Tokens, adjust: Adjust[Adjusted], written: Tensor | None, **inputs: Any
+    ) -> tuple[Adjusted, Tensor | None]:
+        adjusted, attending = self._read(tokens, adjust)
+        if written is None:
+            return adjusted, None
+        return adjusted, self.base(**attending, **inputs, decoder_input_ids=written, use_cache=False).logits
 
-    @staticmethod
-    def attending_to(memory: Tensor, mask: Tensor) -> dict[str, Any]:
-        """BART's arguments for decoding from `memory`."""
+    def generate(self, tokens: Tokens, adjust: Adjust[Adjusted], **options: Any) -> tuple[Adjusted, Any]:
+        adjusted, attending = self._read(tokens, adjust)
+        return adjusted, self.base.generate(**attending, **options)
+
+    def default_decoding(self, pad_token_id: int | None) -> GenerationConfig:
+        text = self.base.config
+        return GenerationConfig(
+            decoder_start_token_id=text.decoder_start_token_id,
+            bos_token_id=text.bos_token_id,
+            forced_bos_token_id=text.bos_token_id,
+            eos_token_id=text.eos_token_id,
+            pad_token_id=pad_token_id,
+            max_length=MAX_LABEL_TOKENS,
+        )
+
+    def _read(self, tokens: Tokens, adjust: Adjust[Adjusted]) -> tuple[Adjusted, dict[str, Any]]:
+        """The adjustment, and BART's arguments for decoding from `F + E_I` and the condition."""
+        encoded = self(tokens)
+        adjusted = adjust(encoded)
+        memory = encoded.states + adjusted.residual + adjusted.condition
         # The embeddings go unused, but without them generate() refuses any mask but a flat one.
-        return {"encoder_outputs": BaseModelOutput(memory), "attention_mask": mask, "inputs_embeds": memory}  # type: ignore[arg-type]
+        attending = {"encoder_outputs": BaseModelOutput(memory), "inputs_embeds": memory}
+        return adjusted, attending | {"attention_mask": encoded.mask}

@@ -6,8 +6,8 @@ from typing import Any
 from unicodedata import normalize
 
 from ..errors import InputError
+from ..inputs.tables import read_table
 from ..labels import ASPECT_NAMES, ASPECTS, Verdict
-from ..tables import read_table
 
 ALIASES = {"video_id": "id", "prediction": "explanation"}
 CHOICES = {
@@ -19,7 +19,7 @@ CHOICES = {
 def read_predictions(path: str | os.PathLike[str], rows: Sequence[dict[str, Any]]) -> dict[str, dict[str, Any]]:
     """The result for each id of `rows`. Every fake needs one. Honest rows need one each, or none at all."""
     found: dict[str, dict[str, Any]] = {}
-    for where, cells in read_table(path, {"id", "explanation"}, ALIASES):
+    for where, cells in read_table(path, [["id"], ["explanation"]], ALIASES):
         if "id" not in cells:
             raise InputError(f"{path}: {where} has no id")
         result = _parse(cells, f"{path}: {where}")

@@ -47,7 +47,9 @@ def plain(text: str) -> str:
 
 def one_line(text: str) -> str:
     """Without control characters, which a terminal would obey."""
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufeff\u200b]", " ", text).split())
+    return " ".join(
+        re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufeff\u200b\u202a-\u202e\u2066-\u2069]", " ", text).split()
+    )
 
 
 def quotable(text: str) -> str:
@@ -62,3 +64,7 @@ def place(observation: Observation) -> str:
 
 def clock(seconds: float) -> str:
     return f"{int(seconds) // 60}:{int(seconds) % 60:02d}"
+
+
+def span(start: float | None, end: float | None) -> str:
+    return "supplied" if start is None or end is None else f"{clock(start)}-{clock(end + 0.99)}"

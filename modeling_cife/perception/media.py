@@ -4,37 +4,31 @@ PyAV bundles FFmpeg, so nothing has to be installed. Headers often lie about dur
 streamed and times come from the decoded frames.
 """
 
+import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
-from PIL import Image, ImageOps
 
 from ..errors import InputError
+from .frames import Frame, FrameSampler
+from .observations import Damage
 
 SAMPLE_RATE = 16_000
 MAX_SECONDS = 2 * 60 * 60
 MAX_PIXELS = 8192 * 4320
-FRAME_SIDE = 960
-SECONDS_BETWEEN_FRAMES = 0.25
-CUT_DISTANCE = 0.1
+MAX_BYTES = 20 * 1024**3
+MISSING_SECONDS = 0.5
 # Playlists and concat scripts are left out on purpose: they make FFmpeg open other files and addresses.
 FORMATS = "mov,matroska,avi,flv,mpegts,mpeg,asf,ogg,gif,h264,hevc,m4v,mpegvideo,ivf,mxf,dv,mp3,wav,flac,aac,amr"
-
-
-@dataclass(frozen=True)
-class Frame:
-    """An upright picture, at most `FRAME_SIDE` pixels long. `size` is its width and height before shrinking."""
-
-    time: float
-    image: Image.Image
-    size: tuple[int, int]
-    shot: int
+PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"[playlist]", b"<MPD")
+# Decoders round sizes up, so theirs is a looser limit. It keeps them from making room for a huge frame.
+DECODER_LIMIT = {"max_pixels": str(2 * MAX_PIXELS)}
 
 
 @dataclass(frozen=True)
@@ -45,22 +39,32 @@ class Media:
     cuts: list[float]
     audio: np.ndarray
     audio_start: float
+    damage: list[Damage]
 
 
 def read_media(path: str | os.PathLike[str], max_frames: int = 55) -> Media:
     """Read up to `max_frames` frames, spread over the time and the shots, and 16 kHz mono sound."""
-    sampler = FrameSampler(max_frames)
-    origin = None
+    sampler, picture, sound = FrameSampler(max_frames), _Track("picture", path), _Track("sound", path)
     with _open(path) as container:
-        for time, frame, aspect in _pictures(container):
-            origin = time if origin is None else origin
-            _check_length(path, time - origin)
-            sampler.offer(time - origin, frame, aspect)
+        declared = (container.duration or 0) / av.time_base
+        for stream in _footage(container)[:1]:
+            for time, frame in picture.decode(container, stream):
+                _check_size(path, frame)
+                sampler.offer(time - picture.start, frame, float(stream.sample_aspect_ratio or 1))
     with _open(path) as container:
-        audio, audio_start = _sound(container, origin, path)
+        audio = _mono(sound.decode(container, container.streams.audio[0]) if container.streams.audio else ())
     if not sampler.frames and not audio.size:
         raise InputError(f"{path}: no picture or sound could be decoded")
-    return Media(sampler.frames, [*sampler.cuts, sampler.end] if sampler.frames else [], audio, audio_start)
+    origin, tracks = picture.start if sampler.frames else sound.start, (picture, sound)
+    last = max(tracks, key=lambda track: track.end)
+    last.declared_end = last.declared_end or declared  # some containers state only the length of the whole
+    return Media(
+        sampler.frames,
+        [*sampler.cuts, picture.end - origin] if sampler.frames else [],
+        audio,
+        sound.start - origin if audio.size else 0.0,
+        [damage for track in tracks for damage in track.damage(origin)],
+    )
 
 
 def check_media(path: str | os.PathLike[str]) -> None:
@@ -69,42 +73,63 @@ def check_media(path: str | os.PathLike[str]) -> None:
         pass
 
 
-class FrameSampler:
-    """Finds cuts in a stream of unknown length, and keeps a bounded, evenly spread choice of its frames."""
+@dataclass
+class _Track:
+    """Decodes one stream, and notes how far it got. Times are on the file's own clock."""
 
-    def __init__(self, max_frames: int) -> None:
-        self.max_frames = max_frames
-        self.frames: list[Frame] = []
-        self.cuts: list[float] = []
-        self.end = 0.0
-        self._last: tuple[float, np.ndarray] | None = None
-        self._motion = 0.0
+    part: str
+    path: str | os.PathLike[str]
+    start: float = 0.0
+    end: float = 0.0
+    declared_end: float = 0.0
+    frames: int = 0
+    failures: list[float] = field(default_factory=list)
 
-    def offer(self, time: float, frame: av.VideoFrame, aspect: float = 1.0) -> None:
-        self.end = max(self.end, time + float((frame.duration or 0) * (frame.time_base or 0)))
-        if self._last and time - self._last[0] < SECONDS_BETWEEN_FRAMES:
+    def decode(self, container: Any, stream: Any) -> Iterator[tuple[float, Any]]:
+        """Every frame that decodes, with its time. One bad packet, or a cut-off tail, does not lose the rest."""
+        if stream.duration:
+            self.declared_end = float(((stream.start_time or 0) + stream.duration) * stream.time_base)
+        if stream.codec_context is None:
+            self.failures += [0.0, self.declared_end]
             return
-        image, size = _upright(frame, aspect)
-        small = thumbnail(image)
-        change = float(np.abs(small - self._last[1]).mean()) if self._last else 1.0
-        # A fast pan changes every frame, so a cut must also stand out from the motion before it.
-        is_cut = change > max(CUT_DISTANCE, 1.5 * self._motion)
-        self._motion = min(change, CUT_DISTANCE * 1.5) if self._last else 0.0
-        self._last = time, small
-        if is_cut:
-            self.cuts.append(time)
-        self.frames.append(Frame(time, image, size, len(self.cuts) - 1))
-        if len(self.frames) > self.max_frames:
-            del self.frames[min(range(1, len(self.frames) - 1), key=self._worth, default=-1)]
+        stream.codec_context.options = dict(DECODER_LIMIT) if stream.type == "video" else {}
+        for frame in self._frames(container, stream):
+            time = self.end if frame.time is None else frame.time
+            self.start, self.frames = self.start if self.frames else time, self.frames + 1
+            self.end = max(self.end if self.frames > 1 else time, time + _seconds(frame, stream))
+            _check_length(self.path, time - self.start)
+            yield time, frame
 
-    def _worth(self, index: int) -> float:
-        """The gap that dropping a frame would leave. The only frame of a shot counts for more."""
-        before, frame, after = self.frames[index - 1 : index + 2]
-        return (after.time - before.time) * (1 if frame.shot in (before.shot, after.shot) else 3)
+    def damage(self, origin: float) -> list[Damage]:
+        reached = max(0.0, self.end - origin) if self.frames else 0.0
+        is_cut_off = self.declared_end - origin - reached > MISSING_SECONDS + reached / 100
+        # Where no length is stated, a cut shows only as a broken last frame.
+        is_cut_off |= self.part == "picture" and max(self.failures, default=-math.inf) > self.end - MISSING_SECONDS
+        found = [Damage(self.part, reached, max(reached, self.declared_end - origin), True)] * is_cut_off
+        times = [max(0.0, time - origin) for time in self.failures if not is_cut_off or time < self.end - 1]
+        # One packet of sound is a fortieth of a second, and tags are often taken for one.
+        if len(times) > (self.part == "sound"):
+            found.insert(0, Damage(self.part, min(times), max(times), False))
+        return found
+
+    def _frames(self, container: Any, stream: Any) -> Iterator[Any]:
+        try:
+            for packet in container.demux(stream):
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    frames = None
+                if frames is None or packet.is_corrupt or any(frame.is_corrupt for frame in frames):
+                    self.failures.append(self.end if packet.pts is None else float(packet.pts * stream.time_base))
+                yield from frames or ()
+        except av.FFmpegError:
+            self.failures += [self.end] * 2
 
 
-def thumbnail(image: Image.Image) -> np.ndarray:
-    return np.asarray(image.resize((16, 16), Image.Resampling.BOX), dtype=np.float32) / 255
+def _seconds(frame: Any, stream: Any) -> float:
+    if stream.type == "audio":
+        return frame.samples / frame.sample_rate
+    return float(frame.duration * stream.time_base if frame.time is not None else 1 / (stream.guessed_rate or 25))
 
 
 @contextmanager
@@ -113,18 +138,39 @@ def _open(path: str | os.PathLike[str]) -> Iterator[Any]:
     try:
         if not file.is_file():
             raise InputError(f"{path}: {'not a file' if file.exists() else 'no such file'}")
-        if not file.stat().st_size:
+        if not (size := file.stat().st_size):
             raise InputError(f"{path}: the file is empty")
-        container = av.open(f"file:{file}", options={"format_whitelist": FORMATS}, metadata_errors="ignore")
+        if size > MAX_BYTES:
+            raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 1024**3} GB")
+        options = {"format_whitelist": FORMATS, **DECODER_LIMIT}
+        container = av.open(f"file:{file}", options=options, metadata_errors="ignore")
     except av.FFmpegError as error:
-        raise InputError(f"{path}: not a readable video or audio file ({error.strerror})") from error
+        raise InputError(f"{path}: not a readable video or audio file ({_cause(file)})") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     with container:
-        if any(s.codec_context and s.width * s.height > MAX_PIXELS for s in container.streams.video):
-            raise InputError(f"{path}: the picture is larger than the limit of 8192 x 4320 pixels")
+        for stream in _footage(container):
+            _check_size(path, stream.codec_context)
         _check_length(path, (container.duration or 0) / av.time_base)
         yield container
+
+
+def _cause(file: Path) -> str:
+    with file.open("rb") as stream:
+        top = stream.read(200)
+    if any(mark in top for mark in PLAYLISTS):
+        return "it is a playlist, which points to other files"
+    return "it is cut off or damaged" if top[4:8] == b"ftyp" else "it is damaged, or of another kind"
+
+
+def _footage(container: Any) -> list[Any]:
+    """Cover art is not footage."""
+    return [stream for stream in container.streams.video if not stream.disposition & av.stream.Disposition.attached_pic]
+
+
+def _check_size(path: str | os.PathLike[str], picture: Any) -> None:
+    if picture and picture.width * picture.height > MAX_PIXELS:
+        raise InputError(f"{path}: the picture is larger than the limit of 8192 x 4320 pixels")
 
 
 def _check_length(path: str | os.PathLike[str], seconds: float) -> None:
@@ -132,59 +178,20 @@ def _check_length(path: str | os.PathLike[str], seconds: float) -> None:
         raise InputError(f"{path}: longer than the limit of {MAX_SECONDS // 3600} hours")
 
 
-def _decode(container: Any, stream: Any) -> Iterator[Any]:
-    """Every frame that decodes. One bad packet, or a cut-off tail, does not lose the rest."""
-    try:
-        for packet in container.demux(stream):
-            try:
-                yield from packet.decode()
-            except av.FFmpegError:
-                continue
-    except av.FFmpegError:
-        return
-
-
-def _pictures(container: Any) -> Iterable[tuple[float, av.VideoFrame, float]]:
-    """Each frame with its time and its pixels' aspect ratio. Cover art is not footage."""
-    streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
-    for stream in streams[:1]:
-        for index, frame in enumerate(_decode(container, stream)):
-            time = frame.time if frame.time is not None else index / float(stream.guessed_rate or 25)
-            yield time, frame, float(stream.sample_aspect_ratio or 1)
-
-
-def _upright(frame: av.VideoFrame, aspect: float) -> tuple[Image.Image, tuple[int, int]]:
-    width, height = round(frame.width * aspect), frame.height
-    scale = min(1.0, FRAME_SIDE / max(width, height))
-    image = frame.to_image(width=max(1, round(width * scale)), height=max(1, round(height * scale)))
-    if (display := frame.side_data.get("DISPLAYMATRIX")) is not None:
-        a, b, _, c, d = np.frombuffer(bytes(display), dtype=np.int32)[:5].tolist()
-        if abs(b) > abs(a):
-            image, width, height, a, d = image.transpose(Image.Transpose.TRANSPOSE), height, width, c, b
-        image = ImageOps.mirror(image) if a < 0 else image
-        image = ImageOps.flip(image) if d < 0 else image
-    return image, (width, height)
-
-
-def _sound(container: Any, origin: float | None, path: str | os.PathLike[str]) -> tuple[np.ndarray, float]:
-    """The first audio stream, with silence wherever it has a gap, and when it starts on the picture's clock."""
-    start = None
-    chunks, length = [np.zeros(0, np.float32)], 0
+def _mono(frames: Iterable[tuple[float, Any]]) -> np.ndarray:
+    """With silence wherever the sound has a gap."""
+    start, chunks, length = None, [np.zeros(0, np.float32)], 0
     resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
-    for stream in container.streams.audio[:1]:
-        for frame in _decode(container, stream):
-            if frame.time is not None:
-                origin = frame.time if origin is None else origin
-                _check_length(path, frame.time - origin)
-                start = frame.time - origin if start is None else start
-                if (gap := round((frame.time - origin - start) * SAMPLE_RATE) - length) > SAMPLE_RATE // 10:
-                    chunks.append(np.zeros(gap, np.float32))
-                    length += gap
-            # A broadcast can change its channels or rate midway, and a resampler takes one kind of input.
-            kind = frame.format.name, frame.layout.name, frame.sample_rate
-            if kind not in resamplers:
-                resamplers[kind] = av.AudioResampler("flt", "mono", SAMPLE_RATE)
-            for resampled in resamplers[kind].resample(frame):
-                chunks.append(resampled.to_ndarray()[0])
-                length += resampled.samples
-    return np.concatenate(chunks), start or 0.0
+    for time, frame in frames:
+        start = time if start is None else start
+        if (gap := round((time - start) * SAMPLE_RATE) - length) > SAMPLE_RATE // 10:
+            chunks.append(np.zeros(gap, np.float32))
+            length += gap
+        # A broadcast can change its channels or rate midway, and a resampler takes one kind of input.
+        kind = frame.format.name, frame.layout.name, frame.sample_rate
+        if kind not in resamplers:
+            resamplers[kind] = av.AudioResampler("flt", "mono", SAMPLE_RATE)
+        for resampled in resamplers[kind].resample(frame):
+            chunks.append(resampled.to_ndarray()[0])
+            length += resampled.samples
+    return np.concatenate(chunks)

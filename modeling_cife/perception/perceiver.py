@@ -1,7 +1,7 @@
 """Runs every sense over one file."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -12,12 +12,13 @@ import torch
 from .. import pretrained
 from .captions import caption
 from .embeddings import embed_images
-from .media import Frame, Media, check_media, read_media, thumbnail
+from .frames import Frame
+from .media import Media, check_media, read_media
 from .objects import load_detector
-from .observations import Clip, FrameFeature, Observation, Region, Shot, split_sentences
+from .observations import Clip, Damage, FrameFeature, Observation, Picture, Region, Shot, split_sentences
 from .screen import read_screen
 from .speech import transcribe
-from .store import Store
+from .store import open_store
 
 MIN_KEY_FRAMES = 3
 SAME_SCENE = 0.8
@@ -26,13 +27,15 @@ MIN_CONTRAST = 0.015
 SECONDS_BETWEEN_READINGS = 20
 MAX_MOMENT_SECONDS = 10
 # Each field of a Clip, with the settings that it depends on.
-SENSES = {
+SENSES: dict[str, tuple[str, ...]] = {
+    "damage": (),
     "speech": ("recogniser",),
     "shots": ("max_frames", "image_encoder"),
     "footage": ("max_frames", "image_encoder", "max_key_frames", "captioner"),
     "screen": ("max_frames", "image_encoder", "max_key_frames"),
     "regions": ("max_frames", "detector"),
     "frames": ("max_frames", "frame_encoder"),
+    "pictures": ("max_frames", "image_encoder", "max_pictures"),
 }
 
 
@@ -42,6 +45,7 @@ class Perceiver:
 
     Args:
         frame_encoder: A timm model, for the base models that read whole frames.
+        max_pictures: How many frames to keep as they are, for a vision-language model.
         cache: A folder in which to keep what is perceived, and from which to take it.
     """
 
@@ -54,16 +58,23 @@ class Perceiver:
     max_key_frames: int = 8
     device: str = "cpu"
     cache: str | None = None
+    max_pictures: int = 0
 
-    def __call__(self, path: str | os.PathLike[str], skip: Collection[str] = ()) -> Clip:
-        """`skip` names the fields of the clip to leave empty."""
+    def __call__(
+        self, path: str | os.PathLike[str], skip: Collection[str] = (), progress: Callable[[str], object] | None = None
+    ) -> Clip:
+        """`skip` names the fields of the clip to leave empty. `progress` is told each one as it is begun."""
         check_media(path)
-        viewing, store = _Viewing(self, path), self.cache and Store(self.cache, path)
-        found = {}
+        viewing, store, found = _Viewing(self, path), open_store(self.cache, path), {}
+        unused = {"frames": not self.frame_encoder, "pictures": not self.max_pictures}
         for sense in SENSES:
-            if sense not in skip:
+            if sense not in skip and not unused.get(sense):
+                if progress:
+                    progress(sense)
                 perceive, settings = getattr(viewing, sense), {name: getattr(self, name) for name in SENSES[sense]}
                 found[sense] = store.fetch(sense, settings, perceive) if store else perceive()
+        if store:
+            store.close()
         return Clip(**found)
 
 
@@ -73,6 +84,9 @@ class _Viewing:
 
     using: Perceiver
     path: str | os.PathLike[str]
+
+    def damage(self) -> list[Damage]:
+        return self._media.damage
 
     def speech(self) -> list[Observation]:
         return transcribe(self._media.audio, self.using.recogniser, self.using.device, self._media.audio_start)
@@ -112,10 +126,15 @@ class _Viewing:
         return found
 
     def frames(self) -> list[FrameFeature]:
-        if not (frames := self.using.frame_encoder and self._media.frames):
+        if not (frames := self._media.frames):
             return []
         features = embed_images([frame.image for frame in frames], self.using.frame_encoder, self.using.device)
         return [FrameFeature(round(frame.time, 2), feature) for frame, feature in zip(frames, features, strict=True)]
+
+    def pictures(self) -> list[Picture]:
+        keys = key_frames(self._embeddings, self.using.max_pictures) if self._distinct else []
+        frames = [self._distinct[key] for key in keys]
+        return [Picture.of(round(frame.time, 2), frame.image, frame.size) for frame in frames]
 
     def _span(self, frame: Frame) -> tuple[float, float]:
         return round(self._media.cuts[frame.shot], 2), round(self._media.cuts[frame.shot + 1], 2)
@@ -147,11 +166,11 @@ class _Viewing:
 
 def distinct_frames(frames: list[Frame]) -> list[Frame]:
     """The frames worth a model's time: not blank, and visibly new. A still clip keeps a few all the same."""
-    frames = [frame for frame in frames if thumbnail(frame.image).std(axis=(0, 1)).max() > MIN_CONTRAST]
+    frames = [frame for frame in frames if frame.thumbnail.std(axis=(0, 1)).max() > MIN_CONTRAST]
     kept = frames[:1]
     for frame in frames[1:]:
         waited = frame.time - kept[-1].time
-        changed = np.abs(thumbnail(frame.image) - thumbnail(kept[-1].image)).mean() > SAME_PICTURE
+        changed = np.abs(frame.thumbnail - kept[-1].thumbnail).mean() > SAME_PICTURE
         overdue = waited >= (frames[-1].time - frames[0].time) / (MIN_KEY_FRAMES + 0.5)
         if frame.shot != kept[-1].shot or overdue or (changed and waited >= 1):
             kept.append(frame)

@@ -6,7 +6,6 @@ the stretches in which a voice activity detector finds speech.
 
 import re
 import zlib
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -16,7 +15,7 @@ from transformers import AutoModelForSpeechSeq2Seq, AutoProcessor
 
 from ..pretrained import load_model, load_preprocessor, quiet
 from .media import SAMPLE_RATE
-from .observations import Observation, split_sentences
+from .observations import Observation, timed_sentences
 
 WINDOW_SECONDS = 28
 MAX_PAUSE_SECONDS = 3
@@ -48,19 +47,6 @@ def speech_windows(audio: np.ndarray) -> list[tuple[float, float]]:
             start = windows.pop()[0]
         windows.append((start, end))
     return windows
-
-
-def timed_sentences(segments: list[tuple[float, float, str]]) -> Iterator[Observation]:
-    """Regroup Whisper's segments as sentences, with each segment's time shared evenly among its words."""
-    words: list[tuple[str, float, float]] = []
-    for start, end, text in segments:
-        parts = text.split()
-        edges = np.linspace(start, end, len(parts) + 1).round(2).tolist()
-        words += zip(parts, edges, edges[1:], strict=False)
-    position = 0
-    for sentence in split_sentences(" ".join(word for word, _, _ in words)):
-        first, position = position, position + len(sentence.split())
-        yield Observation("speech", sentence, words[first][1], words[position - 1][2])
 
 
 @cache

@@ -9,7 +9,7 @@ import torch
 from transformers import HfArgumentParser, Seq2SeqTrainingArguments
 
 from ..hardware import best_device, has_bfloat16
-from ..perception.store import DEFAULT_FOLDER
+from ..perception.store import PREPARED_FOLDER
 
 
 @dataclass
@@ -19,7 +19,7 @@ class RecipeArguments:
     config_overrides: str | None = field(default=None, metadata={"help": "Such as use_ivod=false,lora_rank=0."})
     videos: str | None = field(default=None, metadata={"help": "The rows' videos, if not in DATA/videos."})
     allow_missing_videos: bool = field(default=False, metadata={"help": "Use the text of a row that has no video."})
-    cache: str = field(default=DEFAULT_FOLDER, metadata={"help": "Where `cife prepare` keeps what it perceived."})
+    cache: str = field(default=PREPARED_FOLDER, metadata={"help": "Where `cife prepare` keeps what it perceived."})
     dictionary: str | None = field(default=None, metadata={"help": "A folder from `cife dictionary build`."})
     boxes: str | None = field(
         default=None, metadata={"help": "Labelled boxes in COCO format, to build Z on. Without them, the starter's Z."}
@@ -29,12 +29,14 @@ class RecipeArguments:
     fake_repeats: int = field(
         default=1, metadata={"help": "Uses of each labelled fake in an epoch. Annotations take longest to learn."}
     )
+    load_in_4bit: bool = field(default=False, metadata={"help": "Quantize the base model, with bitsandbytes."})
+    device_map: str | None = field(default=None, metadata={"help": "Such as auto, to spread the base model over GPUs."})
     save_half: bool = field(default=False, metadata={"help": "Store the final weights as float16."})
 
 
 @dataclass
 class CifeTrainingArguments(Seq2SeqTrainingArguments):
-    """The Trainer's arguments, with defaults that suit LoRA on BART and the machine at hand."""
+    """The Trainer's arguments, with defaults that suit LoRA and the machine at hand."""
 
     patience: int | None = field(
         default=None, metadata={"help": "Stop after this many evaluations with no gain, and keep the best weights."}

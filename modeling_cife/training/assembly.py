@@ -1,6 +1,7 @@
 """The model and the processor that training starts from."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import GenerationConfig
@@ -11,6 +12,8 @@ from ..labels import Reason
 from ..modeling_cife import TOKENS_PER_CATEGORY, CifeForExplanationGeneration
 from ..processing_cife import CifeProcessor
 from .dictionary import Dictionary
+
+DEFAULT_PICTURES = 4
 
 
 def read_recipe(folder: str | None, overrides: str | None = None) -> tuple[CifeConfig, CifeProcessor]:
@@ -26,19 +29,18 @@ def read_recipe(folder: str | None, overrides: str | None = None) -> tuple[CifeC
         config.check_choices()
     has_processor = folder and Path(folder, "processor_config.json").is_file()
     processor = CifeProcessor.from_pretrained(str(folder)) if has_processor else CifeProcessor()
-    processor.base_model = config.base_model
-    processor.perception.update(detector=config.detector, frame_encoder=config.frame_encoder)
+    _follow(config, processor)
     return config, processor
 
 
 def build_model(
-    folder: str, config: CifeConfig, processor: CifeProcessor, dictionary: Dictionary
+    folder: str, config: CifeConfig, processor: CifeProcessor, dictionary: Dictionary, **options: Any
 ) -> CifeForExplanationGeneration:
-    """An untrained model that holds the dictionary. It sets the processor's categories."""
+    """An untrained model that holds the dictionary. It sets the processor's categories. `options` go to `from_base`."""
     config.update(dictionary.settings)
     config.num_rationales, config.rationale_size = dictionary.rationales.shape
     processor.categories = dictionary.categories
-    model = CifeForExplanationGeneration.from_base(config)
+    model = CifeForExplanationGeneration.from_base(config, **options)
     model.ivod.load_state_dict(dictionary.ivod.state_dict())
     model.ieam.rationales.copy_(dictionary.rationales)
     model.ieam.aspects.copy_(torch.tensor([int(Reason[aspect]) for aspect in dictionary.entries.values()]))
@@ -48,3 +50,26 @@ def build_model(
     if Path(folder, "generation_config.json").is_file():
         model.generation_config.update(**GenerationConfig.from_pretrained(folder).to_diff_dict())
     return model
+
+
+def untuned(name: str, **options: Any) -> tuple[CifeForExplanationGeneration, CifeProcessor]:
+    """A vision-language model as it was published, asked what CIFE is asked. `name` may be a recipe or checkpoint."""
+    if CifeConfig.get_config_dict(name.partition("@")[0])[0].get("model_type") == CifeConfig.model_type:
+        config, processor = CifeConfig.from_pretrained(name), CifeProcessor.from_pretrained(name)
+    else:
+        config, processor = CifeConfig(base_model=name), CifeProcessor()
+    off = dict.fromkeys(("use_ivod", "use_ieam", "use_verdict", "use_grounding"), False)
+    config.update({"backbone": "vision_language", "lora_rank": 0, **off})
+    processor.use_evidence = False
+    _follow(config, processor)
+    return CifeForExplanationGeneration.from_base(config, **options).eval(), processor
+
+
+def _follow(config: CifeConfig, processor: CifeProcessor) -> None:
+    """Give the processor the settings that the config decides."""
+    processor.base_model, processor.vision_language = config.base_model, config.is_vision_language
+    if config.is_vision_language:
+        processor.perception.setdefault("max_pictures", DEFAULT_PICTURES)
+    if not config.has_object_words:
+        processor.num_objects = 0
+    processor.perception.update(detector=config.detector, frame_encoder=config.frame_encoder)

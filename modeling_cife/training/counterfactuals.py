@@ -18,7 +18,7 @@ from ..errors import InputError
 from ..evidence.case import Case
 from ..evidence.similarity import Meanings
 from ..labels import Reason, Verdict
-from ..perception.observations import Clip, FrameFeature, Observation, Region
+from ..perception.observations import Clip, FrameFeature, Observation, Picture, Region
 from .examples import Example, constructed
 from .twists import twists
 
@@ -35,7 +35,7 @@ UNREADABLE_TITLES = (
 )
 UNRELATED_BELOW = 0.2
 
-Timed = TypeVar("Timed", Region, FrameFeature)
+Timed = TypeVar("Timed", Region, FrameFeature, Picture)
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,8 @@ class _Maker:
             shot = footage[position] = replace(footage[position], text=donor.text)
             regions = _cut_in(clip.regions, shot, other.clip.regions, donor)
             frames = _cut_in(clip.frames, shot, other.clip.frames, donor)
-            spliced = replace(clip, footage=footage, regions=regions, frames=frames)
+            pictures = _cut_in(clip.pictures, shot, other.clip.pictures, donor)
+            spliced = replace(clip, footage=footage, regions=regions, frames=frames, pictures=pictures)
             yield constructed(Case(case.title, spliced, [shot]), Verdict.MISLEADING, Reason.ST)
 
 

@@ -1,4 +1,4 @@
-"""Reads a folder in FakeVE's layout."""
+"""Reads and writes a folder in FakeVE's layout, and its Parquet form."""
 
 import json
 import os
@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from datasets import Dataset, DatasetDict, Features, Value
 
 from ..errors import InputError
@@ -19,10 +21,16 @@ TEXT_FIELDS = ("video_id", "class", "contextual_class", "label", "subject", "tit
 # Annotations that a model wrote from summaries speak of the "video summary". Users see the video.
 SUMMARY = re.compile(r"(?<=video|audio) summar(?:y|ies)", re.IGNORECASE)
 FEATURES = Features({name: Value("string") for name in (*TEXT_FIELDS, "description", "transcript", "aspect", "video")})
+STORED = pa.schema({name: pa.string() for name in (*TEXT_FIELDS, "description")})
+
+Rows = dict[str, dict[str, Any]]
+Listed = dict[str, tuple[Path, list[str]]]  # each split's file and ids
 
 
 def load_fakeve(folder: str | os.PathLike[str], videos: str | os.PathLike[str] | None = None) -> DatasetDict:
     """Load `data.json` and `data-split/vid_{train,val,test}.txt` as `train`, `validation` and `test`.
+
+    A folder with no `data.json` may hold Parquet files named after the splits instead, there or in `data/`.
 
     Rows keep FakeVE's fields, and gain `aspect` (`None` if honest), `transcript` and `video`, so that each is a post
     for the pipeline. `video` is the file named after the id in `videos`, by default `FOLDER/videos`, or `None`.
@@ -35,24 +43,47 @@ def load_fakeve(folder: str | os.PathLike[str], videos: str | os.PathLike[str] |
         for path in Path(videos or root / "videos").glob("*")
         if path.suffix.lower() in VIDEO_SUFFIXES
     }
-    rows = _read_rows(root / "data.json", files)
+    rows, listed = _read_parquet(root, files) or _read_layout(root, files)
     splits = DatasetDict()
     split_of: dict[str, str] = {}
-    for split, name in SPLIT_FILES.items():
-        path = root / "data-split" / name
-        ids = list(dict.fromkeys(filter(None, map(str.strip, _read(path).splitlines()))))
+    for split, (path, given) in listed.items():
+        ids = list(dict.fromkeys(filter(None, map(str.strip, given))))
         for video_id in ids:
             if video_id not in rows:
                 raise InputError(f"{path}: the id {video_id!r} is not in data.json")
-            if split_of.setdefault(video_id, name) != name:
+            if split_of.setdefault(video_id, path.name) != path.name:
                 raise InputError(f"{path}: the id {video_id!r} is also in {split_of[video_id]}")
         splits[split] = Dataset.from_dict({field: [rows[i][field] for i in ids] for field in FEATURES}, FEATURES)
     return splits
 
 
+def save_fakeve(data: DatasetDict, folder: str | os.PathLike[str], parquet: bool = False) -> None:
+    """Write what `load_fakeve` reads, to a folder with no data set yet. The videos and their paths are left out."""
+    root = Path(folder)
+    if (root / "data.json").exists() or any(_parquet_files(root, split) for split in SPLIT_FILES):
+        raise InputError(f"{folder}: it already holds a data set")
+    (root if parquet else root / "data-split").mkdir(parents=True, exist_ok=True)
+    records = []
+    for split, name in SPLIT_FILES.items():
+        rows = [
+            {key: row[key] for key in STORED.names} | {"audio_transcript": row["transcript"]} for row in data[split]
+        ]
+        records += rows
+        if parquet:
+            pq.write_table(pa.Table.from_pylist(rows, STORED), root / f"{split}.parquet")
+        else:
+            (root / "data-split" / name).write_text("".join(f"{row['video_id']}\n" for row in rows), encoding="utf-8")
+    if not parquet:
+        (root / "data.json").write_text(json.dumps(records, indent=1), encoding="utf-8")
+
+
 def row_post(row: dict[str, Any]) -> Post | None:
     """A row as a post, or `None` if it has nothing beside its title."""
-    return Post.from_mapping(row) if row["video"] or row["transcript"] or row["description"] else None
+    return (
+        Post(row["title"], row["video"], row["transcript"], row["description"])
+        if row["video"] or row["transcript"] or row["description"]
+        else None
+    )
 
 
 def row_explanation(row: dict[str, Any]) -> str:
@@ -85,20 +116,51 @@ def _read(path: Path) -> str:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 
 
-def _read_rows(path: Path, files: dict[str, str]) -> dict[str, dict[str, Any]]:
+def _parquet_files(root: Path, split: str) -> list[Path]:
+    return sorted([*root.glob(f"{split}*.parquet"), *root.glob(f"data/{split}*.parquet")])
+
+
+def _read_parquet(root: Path, files: dict[str, str]) -> tuple[Rows, Listed] | None:
+    if (root / "data.json").exists() or not any(_parquet_files(root, split) for split in SPLIT_FILES):
+        return None
+    rows: Rows = {}
+    listed: Listed = {split: (root / f"{split}.parquet", []) for split in SPLIT_FILES}
+    for split, (_, ids) in listed.items():
+        for path in _parquet_files(root, split):
+            try:
+                records = pq.read_table(path).to_pylist()
+            except pa.ArrowException as error:
+                raise InputError(f"{path}: not a readable Parquet file") from error
+            # As `Dataset.to_parquet` writes a loaded row, only `transcript` tells silence from not knowing.
+            records = [
+                row | {"audio_transcript": row.get("transcript", row.get("audio_transcript"))} for row in records
+            ]
+            ids += _add_rows(rows, records, path, files)
+    return rows, listed
+
+
+def _read_layout(root: Path, files: dict[str, str]) -> tuple[Rows, Listed]:
     try:
-        records = json.loads(_read(path))
+        records = json.loads(_read(path := root / "data.json"))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}: not valid JSON ({error})") from error
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InputError(f"{path}: expected a list of objects")
-    rows: dict[str, dict[str, Any]] = {}
+    rows: Rows = {}
+    _add_rows(rows, records, path, files)
+    lists = {split: root / "data-split" / name for split, name in SPLIT_FILES.items()}
+    return rows, {split: (file, _read(file).splitlines()) for split, file in lists.items()}
+
+
+def _add_rows(rows: Rows, records: list[dict[str, Any]], path: Path, files: dict[str, str]) -> list[str]:
+    ids = []
     for number, record in enumerate(records, 1):
         row = _parse(record, f"{path}, row {number}")
         row["video"] = files.get(row["video_id"])
         if rows.setdefault(row["video_id"], row) != row:
             raise InputError(f"{path}, row {number}: a different row has the id {row['video_id']!r} too")
-    return rows
+        ids.append(row["video_id"])
+    return ids
 
 
 def _parse(record: dict[str, Any], where: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from transformers import set_seed
 from transformers.trainer import TRAINER_STATE_NAME, TRAINING_ARGS_NAME
 from transformers.utils import SAFE_WEIGHTS_NAME
 
+from ..checkpoints import base_architecture, loading_options
 from ..configuration_cife import CifeConfig
 from ..errors import InputError
 from ..evaluation.scores import Scored
@@ -30,6 +31,10 @@ def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForE
     config, processor = read_recipe(recipe.config, recipe.config_overrides)
     config.lora_rank = config.lora_rank if recipe.lora_rank is None else recipe.lora_rank
     processor.device, processor.cache = str(arguments.device), recipe.cache
+    base_architecture(config)  # an unsupported model is refused before any video is read
+    if recipe.load_in_4bit and not config.lora_rank:
+        raise InputError("--load_in_4bit needs LoRA, since 4-bit weights cannot be trained")
+    options = loading_options(recipe.load_in_4bit, recipe.device_map, str(arguments.device))
     data = _load_rows(recipe, arguments, processor)
     dictionary = _load_dictionary(recipe, config, data)
     resume_from = _last_checkpoint(arguments.resume_from_checkpoint)
@@ -46,7 +51,7 @@ def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForE
     config.reader_judges = len({example.verdict == Verdict.MISLEADING for example in labelled}) == 2
     config.explains_honest_posts = any(example.verdict == Verdict.CONSISTENT for example in labelled + made)
 
-    model = build_model(recipe.config, config, processor, dictionary)
+    model = build_model(recipe.config, config, processor, dictionary, **options)
     rows = encode_examples(labelled, processor, dictionary.entries)
     if config.use_verdict:
         fit_word_weights(model.reader, rows)
@@ -55,9 +60,11 @@ def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForE
 
     trainer = CifeTrainer(model, processor, arguments, rows, validation)
     trainer.train(resume_from)
-    trainer.save_model()
+    trainer.save_model(_internal_call=True)
     if trainer.is_world_process_zero():
         _finish(Path(arguments.output_dir or "."), recipe.save_half)
+    if arguments.push_to_hub:
+        trainer.publish(str(arguments.output_dir))
     return trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()
 
 

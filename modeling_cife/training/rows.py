@@ -8,9 +8,9 @@ from typing import Any
 
 import torch
 from datasets import Dataset
-from torch import Tensor
 from tqdm.auto import tqdm, trange
 
+from ..encoding import Row
 from ..labels import IGNORE, Reason, Verdict
 from ..perception.observations import Clip
 from ..pipeline_cife import CifePipeline
@@ -67,9 +67,7 @@ def label_rows(rows: Dataset, clips: list[Clip], processor: CifeProcessor, held_
     return examples
 
 
-def encode_examples(
-    examples: list[Example], processor: CifeProcessor, entries: Iterable[str] = ()
-) -> list[dict[str, Tensor]]:
+def encode_examples(examples: list[Example], processor: CifeProcessor, entries: Iterable[str] = ()) -> list[Row]:
     """`entries` are the ids of the aspect dictionary's rows, in order, so that each is told which is its own."""
     rows = []
     place_of: dict[str | None, int] = {row_id: place for place, row_id in enumerate(entries)}

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
 from accelerate.utils import gather_object
-from torch import Tensor
 from torch.distributed.fsdp import register_fsdp_forward_method
 from transformers import EarlyStoppingCallback, Trainer
 from transformers.trainer_pt_utils import get_length_grouped_indices
 from transformers.trainer_utils import EvalLoopOutput
 
-from ..checkpoints import BASE_PREFIX
+from ..checkpoints import base_prefix
+from ..encoding import Row
 from ..evidence.case import Case
+from ..hub.sharing import publish
 from ..labels import IGNORE
 from ..modeling_cife import CifeForExplanationGeneration
 from ..pipeline_cife import CifePipeline
@@ -24,7 +26,7 @@ LORA_LEARNING_RATE = 1e-3
 PAPER_LEARNING_RATE = 1e-4
 WRITE_INTO_STATES = ("ieam.", "backbone.", "region_projection.", "frame_projection.")
 
-Rows = list[dict[str, Tensor]]
+Rows = list[Row]
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,11 @@ class CifeTrainer(Trainer):
         validation: Validation | None = None,
     ) -> None:
         if arguments.bf16 and arguments.use_cpu:
-            model.backbone.bart.set_attn_implementation("eager")  # the fused kernel's backward pass is slower there
+            # The fused kernel's backward pass is slower there.
+            model.backbone.language_model.set_attn_implementation("eager")
+        for parameter in model.parameters():
+            if parameter.requires_grad:  # small steps are lost in half precision
+                parameter.data = parameter.data.float()
         self.processor, self.validation = processor, validation
         numbered = validation and [row | {"index": torch.tensor(index)} for index, row in enumerate(validation.rows)]
         super().__init__(
@@ -61,6 +67,32 @@ class CifeTrainer(Trainer):
             callbacks=[EarlyStoppingCallback(arguments.patience)] if arguments.patience else None,
         )
 
+    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
+        super().init_hf_repo(token, (self.args.hub_private_repo if private is None else private) is not False)
+
+    def push_to_hub(self, commit_message: str | None = None, blocking: bool = True, **options: Any) -> Any:  # type: ignore[override]
+        """Only the checkpoint goes up: the Trainer's logs and pickles hold local paths. `options` go to `publish`."""
+        self.save_model(_internal_call=True)
+        return self.publish(str(self.args.output_dir), commit_message=commit_message, **options)
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        if self.args.hub_strategy != "end":
+            self.publish(checkpoint_folder, commit_message=f"Training, step {self.state.global_step}")
+
+    def _finish_current_push(self) -> None:
+        """No upload runs in the background."""
+
+    def publish(self, folder: str, **options: Any) -> Any:
+        """Upload a saved checkpoint as the arguments say, with the latest validation scores in its card."""
+        if not self.is_world_process_zero():
+            return None
+        args = self.args
+        logged = {name: value for entry in self.state.log_history for name, value in entry.items()}
+        scores = {name.removeprefix("eval_"): value for name, value in logged.items()}
+        defaults: Any = {"private": args.hub_private_repo, "token": args.hub_token, "revision": args.hub_revision}
+        defaults |= {"scores": scores, "dataset": "validation"}
+        return publish(folder, args.hub_model_id or Path(str(args.output_dir)).resolve().name, **defaults | options)
+
     def create_optimizer(self, model: Any = None) -> Any:
         """LoRA's learning rate is too high for the full matrices that write into the base model's states."""
         model = self.model if model is None else model
@@ -72,7 +104,9 @@ class CifeTrainer(Trainer):
         ]
         for name, parameter in model.named_parameters():
             if parameter.requires_grad:
-                is_full = parameter.ndim > 1 and name.startswith(WRITE_INTO_STATES) and BASE_PREFIX not in name
+                is_full = (
+                    parameter.ndim > 1 and name.startswith(WRITE_INTO_STATES) and base_prefix(model.config) not in name
+                )
                 groups[is_full]["params"].append(parameter)
         optimizer, options = self.get_optimizer_cls_and_kwargs(self.args, model)
         self.optimizer_cls_and_kwargs = optimizer, options | {"params": groups}

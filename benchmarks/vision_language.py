@@ -1,0 +1,115 @@
+"""SmolVLM2 untuned, with LoRA, and with LoRA and CIFE, on the corpus and on real clips.
+
+python benchmarks/vision_language.py DATA OUT [--only RUN ...]
+
+It trains on the corpus and on every second clip, and is tried on the test split and on the other clips. What is already
+in OUT is not done again.
+"""
+
+import argparse
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from shutil import copytree
+from typing import Any
+
+from trials import FAULT_OF, Trial, clip_trials
+
+from modeling_cife import STARTER, load_fakeve
+from modeling_cife.app.evaluate import with_interval
+from modeling_cife.app.loading import load_pipeline, load_untuned
+from modeling_cife.evaluation.invention import invented
+from modeling_cife.evaluation.scores import Scored
+from modeling_cife.perception.store import PREPARED_FOLDER
+from modeling_cife.training.arguments import parse_arguments
+from modeling_cife.training.assembly import read_recipe
+from modeling_cife.training.recipe import train
+from modeling_cife.training.rows import explain_rows
+
+RECIPE = str(Path(__file__).parents[1] / "hub_configs" / "cife-smolvlm")
+OVERRIDES = {"lora": "use_ivod=false,use_ieam=false", "cife": "use_ivod=true,use_ieam=true"}
+RUNS = ("untuned", *OVERRIDES, "starter")
+FIGURES = ("bleu1", "bleu4", "rouge2", "rougeL", "meteor", "sentbert", "auc", "honest_accused", "invented")
+# The words by which a trained explanation, outside its quotations, argues each verdict.
+ARGUES = {"consistent": "supports it", "unsure": "too little", "misleading": "otherwise|something else|cut in"}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--only", nargs="+", choices=RUNS, default=RUNS)
+    arguments = parser.parse_args()
+    data, out = arguments.data, arguments.out
+    seen = json.loads((data / "videos" / "clips.json").read_bytes())[::2]
+    for run in arguments.only:
+        if run in OVERRIDES and not (out / run / "model.safetensors").exists():
+            flags = f"--config_overrides {OVERRIDES[run]} --allow_missing_videos --num_train_epochs 1 --save_steps 50"
+            folders = ["--config", RECIPE, "--data", str(with_clips(data, seen, out / run / "data"))]
+            train(*parse_arguments([*folders, "--output_dir", str(out / run), *flags.split()]))
+
+    rows, corpus, clips = load_fakeve(data / "fmnv")["test"].to_list(), {}, {}
+    perceiver = read_recipe(RECIPE)[1].perceiver
+    trials = [
+        trial
+        for trial in clip_trials(data / "videos", replace(perceiver, cache=PREPARED_FOLDER))
+        if trial.group == "clips" and trial.name not in {entry["file"] for entry in seen}
+    ]
+    for run in arguments.only:
+        if not (saved := out / f"{run}.json").exists():
+            saved.write_text(json.dumps(predict(run, out, rows, trials)))
+        on_corpus, clips[run] = json.loads(saved.read_bytes())
+        corpus[run] = Scored(rows, on_corpus)
+
+    print(f"| Run | {' | '.join(FIGURES)} | ROUGE-L less the row above |")
+    for (run, scored), above in zip(corpus.items(), [None, *corpus.values()], strict=False):
+        found = scored.report(above)
+        gain = with_interval(found.get("difference", {}), "rougeL")
+        print(f"| {run} | {' | '.join(with_interval(found, name) for name in FIGURES)} | {gain} |")
+    for run, results in clips.items():
+        report_clips(run, trials, results)
+
+
+def with_clips(data: Path, entries: list[dict[str, Any]], folder: Path) -> Path:
+    """The corpus, with each clip as two more honest rows. Training makes its fakes from them."""
+    copytree(data / "fmnv", folder, dirs_exist_ok=True)
+    (folder / "videos").mkdir(exist_ok=True)
+    more = json.loads(Path(__file__).with_name("more_titles.json").read_bytes())["titles"]
+    rows = json.loads((folder / "data.json").read_bytes())
+    ids = (split := folder / "data-split" / "vid_train.txt").read_text().split()
+    for entry in entries:
+        video = data / "videos" / entry["file"]
+        for title in (entry["fitting"], more[entry["file"]]["fitting"][0]):
+            ids.append(f"clip{len(ids)}")
+            rows.append({"video_id": ids[-1], "label": "true", "title": title})
+            (folder / "videos" / f"{ids[-1]}{video.suffix}").write_bytes(video.read_bytes())
+    (folder / "data.json").write_text(json.dumps(rows))
+    split.write_text("\n".join(ids))
+    return folder
+
+
+def predict(run: str, out: Path, rows: list[dict[str, Any]], trials: list[Trial]) -> list[list[dict[str, Any]]]:
+    name = str(STARTER if run == "starter" else out / run)
+    explain = load_untuned(RECIPE, dtype="bfloat16") if run == "untuned" else load_pipeline(name, dtype="bfloat16")
+    if run in OVERRIDES:
+        explain.model.merge_and_unload()
+    on_clips = []
+    for trial in trials:
+        case = explain.processor.examine(trial.title, trial.clip)
+        on_clips += explain.explain_cases([case])
+    return [list(explain_rows(rows, explain, 16).values()), on_clips]
+
+
+def report_clips(run: str, trials: list[Trial], results: list[dict[str, Any]]) -> None:
+    pairs = list(zip(trials, results, strict=True))
+    accused = {kind: sum(r["verdict"] == "misleading" for t, r in pairs if t.kind == kind) for kind in FAULT_OF}
+    own_words = [re.sub('"[^"]*"', "", result["explanation"]) for result in results]
+    argued = [[verdict for verdict, words in ARGUES.items() if re.search(words, text)] for text in own_words]
+    agreeing = sum(verdicts == [result["verdict"]] for verdicts, result in zip(argued, results, strict=True))
+    inventing = sum(bool(invented(trial.title, result)) for trial, result in pairs)
+    print(f"{run}: of {len(pairs)}, {agreeing} argue their verdict and {inventing} invent; misleading: {accused}")
+
+
+if __name__ == "__main__":
+    main()

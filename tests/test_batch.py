@@ -1,0 +1,160 @@
+"""`cife batch`: reading lists, and writing results that survive a kill."""
+
+import csv
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+from conftest import ROOT, SAMPLE
+from filelock import FileLock
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from cife_cli import main
+from modeling_cife import InputError
+from modeling_cife.app import batch
+from modeling_cife.app.results_file import ResultsFile
+from modeling_cife.inputs.lists import Entry, read_list
+
+SPEECH = "The bridge stays closed until spring, the mayor said."
+RESULT = {"verdict": "unsure", "score": 0.5, "aspect_scores": {}, "evidence": [], "objects": [], "warnings": []}
+cells = st.text('ab é,;"\n=07-', min_size=1, max_size=8).filter(lambda text: text == text.strip())
+
+
+def entries(*ids):
+    return [Entry(name, {"title": "é\n=1"}, Path()) for name in ids]
+
+
+def records(path):
+    if path.suffix == ".csv":
+        return list(csv.DictReader(io.StringIO(path.read_text("utf-8-sig"))))
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+@pytest.fixture
+def run(starter, monkeypatch):
+    monkeypatch.setattr(batch, "pipeline_for", lambda _: starter)
+    return lambda posts, output, *flags: main(["batch", str(posts), "--output", str(output), *flags])
+
+
+@given(
+    st.lists(st.tuples(cells, cells), min_size=1, max_size=4),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.booleans(),
+)
+def test_a_list_reads_the_same_however_it_was_saved(rows, separator, encoding, is_decorated):
+    lines = [[" ID", "Title ", "Video Path"], *([*row, "a.mp4"] for row in rows)]
+    lines = [["Posts to check"], [], *lines, ["", "", ""]] if is_decorated else lines
+    with TemporaryDirectory() as folder:
+        with (path := Path(folder, "posts.csv")).open("w", encoding=encoding, newline="") as file:
+            csv.writer(file, delimiter=separator).writerows(lines)
+        assert [(entry.id, entry.cells["title"]) for entry in read_list(path)] == rows
+
+
+def test_ids_stay_as_typed(tmp_path):
+    book = Workbook()
+    for row in (["id", "title", "video"], ["007", "a", "v"], [7, 2024, "v"], [1.2345678901234568e18, "a", "v"]):
+        book.active.append(row)
+    book.active["A3"].number_format = "000"
+    book.save(tmp_path / "a.xlsx")
+    found = read_list(tmp_path / "a.xlsx")
+    assert [(entry.id, entry.cells["title"]) for entry in found[:2]] == [("007", "a"), ("007", "2024")]
+    assert "rounded this long id" in found[2].problem
+    (tmp_path / "a.json").write_text('[{"id": 1234567890123456789, "title": "a"}, {"id": 1.10}, {"id": 0}]')
+    assert [entry.id for entry in read_list(tmp_path / "a.json")] == ["1234567890123456789", "1.10", "0"]
+
+
+def test_a_headline_may_open_with_a_quotation_in_unquoted_tsv(tmp_path):
+    (tmp_path / "a.tsv").write_text('title\tvideo\n"No deal," says mayor\tclips\\a.mp4\n')
+    post = read_list(tmp_path / "a.tsv")[0].post(allow_urls=False)
+    assert (post.title, post.video) == ('"No deal," says mayor', tmp_path / "clips" / "a.mp4")
+
+
+@given(st.lists(cells, min_size=1, max_size=5), st.sampled_from([".csv", ".jsonl"]), st.floats(0, 1))
+def test_a_kill_at_any_byte_loses_and_doubles_no_row(ids, suffix, share):
+    def finish():
+        results = ResultsFile(path, entries(*ids), "model")
+        for index in (pending := results.resume()):
+            results.add(index, RESULT)
+        results.put_in_order()
+        return pending
+
+    with TemporaryDirectory() as folder:
+        path = Path(folder, f"out{suffix}")
+        finish()
+        whole = path.read_bytes()
+        path.write_bytes(kept := whole[: round(share * len(whole))])
+        assert len(finish()) == len(ids) - max(0, kept.count(b"\n") - (suffix == ".csv"))
+        assert path.read_bytes() == whole
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_another_runs_file_is_left_alone(tmp_path, suffix):
+    (first := ResultsFile(path := tmp_path / f"out{suffix}", entries("1"), "model")).resume()
+    first.add(0, RESULT)
+    ours = path.read_bytes()
+    others = [(ours, "2", "model"), (ours, "1", "other")]
+    for content, row, model in others + [(text, "1", "model") for text in (b"notes", b'{"id": "1", "a": 2}', b"a,b\n")]:
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="another list or model"):
+            ResultsFile(path, entries(row), model).resume()
+        assert path.read_bytes() == content
+
+
+def test_a_formula_is_written_as_text(tmp_path):
+    ids = ["=1+1", "@SUM(A1)", "-x", "\t+cmd", "-5", "007"]
+    (results := ResultsFile(tmp_path / "out.csv", entries(*ids), "model")).resume()
+    for index in range(len(ids)):
+        results.add(index, {"error": "=A1"})
+    assert [row["id"] for row in records(results.path)] == ["'=1+1", "'@SUM(A1)", "'-x", "'+cmd", "-5", "007"]
+    assert {row["error"] for row in records(results.path)} == {"'=A1"}
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_bad_rows_are_recorded_and_tried_again(run, tmp_path, capsys, suffix):
+    rows = [
+        {"id": "007", "title": "Strong winds delay rocket launch", "video": "late.mp4"},
+        {"id": "b", "title": "Bridge reopens today", "transcript": SPEECH},
+        {"id": "c", "title": "Bridge", "video": "http://127.0.0.1:9/a.mp4"},
+        {"id": "d", "video": "late.mp4"},
+    ]
+    (posts := tmp_path / "posts.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows) + "{broken\n")
+    assert run(posts, output := tmp_path / f"out{suffix}") == 1
+    assert "5 posts: 1 misleading, 0 unsure, 0 consistent, 4 failed" in capsys.readouterr().out
+    causes = ["no such file", "", "--allow_urls", "title is empty", "not valid JSON"]
+    assert all(cause in row.get("error", "") for cause, row in zip(causes, records(output), strict=True))
+
+    (tmp_path / "late.mp4").write_bytes(SAMPLE.read_bytes())
+    posts.write_text("".join(json.dumps(row) + "\n" for row in rows[:2]))
+    assert run(posts, output, "--batch_size", "2") == 0
+    assert [(row["id"], row["verdict"]) for row in records(output)] == [("007", "consistent"), ("b", "misleading")]
+
+
+def test_two_runs_cannot_share_a_file(run, tmp_path, capsys):
+    (posts := tmp_path / "posts.csv").write_text("title,transcript\na,b\n")
+    with FileLock(tmp_path / ".out.csv.lock"):
+        assert run(posts, tmp_path / "out.csv") == 2
+    assert "another run is writing" in capsys.readouterr().err
+
+
+def test_two_processes_share_a_list(tmp_path):
+    (posts := tmp_path / "posts.tsv").write_text("title\ttranscript\n" + f"Bridge reopens today\t{SPEECH}\n" * 3)
+    launch = [
+        sys.executable,
+        "-m",
+        "accelerate.commands.launch",
+        "--num_processes",
+        "2",
+        "--main_process_port",
+        "29517",
+    ]
+    launch += ["--config_file", ROOT / "examples" / "launch_configs" / "multi_gpu.yaml", "-m", "cife_cli", "batch"]
+    done = subprocess.run([*launch, posts, "--output", tmp_path / "out.jsonl", "--device", "cpu"], capture_output=True)
+    assert done.stdout.count(b"3 posts: 3 misleading") == 1, done.stderr.decode()[-2000:]
+    assert [row["id"] for row in records(tmp_path / "out.jsonl")] == ["1", "2", "3"]
