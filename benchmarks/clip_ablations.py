@@ -48,7 +48,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("videos", type=Path)
     folder = parser.parse_args().videos
-    perceiver = Perceiver(frame_encoder=pretrained.RESNET, cache=PREPARED_FOLDER)
+    perceiver = Perceiver(frame_encoder=pretrained.RESNET, cache=PREPARED_FOLDER, detect_everywhere=True)
     entries = json.loads((folder / "clips.json").read_bytes())
     posts = [HonestPost(entry["fitting"], perceiver(folder / entry["file"]), entry["twisted"]) for entry in entries]
 

@@ -60,10 +60,12 @@ def main() -> None:
     if arguments.save_weights:
         WEIGHTS_FILE.write_text(json.dumps(fit_weights([sample for _, sample in samples]), indent=2) + "\n")
 
+    held_out = {trial.name for trial in trials if trial.group == "clips"}
+    without = {left: fit_weights([sample for name, sample in samples if name != left]) for left in (*held_out, None)}
     results: dict[str, list[tuple[Trial, dict[str, Any]]]] = {}
     for trial, meaning, measured in zip(tqdm(trials, desc="Judging"), meanings, signals, strict=True):
         if trial.group not in ("written", "transcripts, train"):
-            weights = fit_weights([sample for name, sample in samples if name != trial.name])
+            weights = without.get(trial.name, without[None])
             case = replace(comparer, weights=weights)(
                 trial.title, trial.clip, meaning, trial.group == "clips", measured
             )

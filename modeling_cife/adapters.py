@@ -14,6 +14,7 @@ from .checkpoints import BASE_OPTIONS
 from .configuration_cife import CifeConfig
 from .errors import InputError
 from .hub.sharing import AUTO_MAP, Shareable, saved
+from .kernels import use_onednn
 from .pretrained import HUB_OPTIONS, fetch, fetch_with, load_tokenizer, quiet
 
 Adapter = tuple[CifeConfig, GenerationConfig, dict[str, Tensor]]
@@ -125,6 +126,7 @@ class CifePreTrainedModel(Shareable, PreTrainedModel):
 
     def _assemble(self, base: Any) -> None:
         prefix = checkpoints.base_prefix(self.config)
+        use_onednn(base)
         self.build(base)
         self.generation_config = self.backbone.default_decoding(self.config.pad_token_id)
         self._tied_weights_keys = {prefix + key: prefix + value for key, value in base.all_tied_weights_keys.items()}

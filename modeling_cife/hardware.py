@@ -3,7 +3,7 @@
 import torch
 
 
-def has_bfloat16(device: str) -> bool:
+def has_bfloat16(device: str | torch.device) -> bool:
     """Whether the device computes in bfloat16. Where it is emulated, it is slower than float32."""
     kind = torch.device(device).type
     if kind == "cuda":
@@ -11,9 +11,16 @@ def has_bfloat16(device: str) -> bool:
     return kind == "cpu" and any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 
-def fastest_dtype(device: str) -> torch.dtype:
-    return torch.bfloat16 if has_bfloat16(device) else torch.float32
+def fastest_dtype(device: str | torch.device) -> torch.dtype:
+    if has_bfloat16(device):
+        return torch.bfloat16
+    return torch.float32 if torch.device(device).type == "cpu" else torch.float16
 
 
 def best_device() -> str:
     return str(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+
+
+def best_batch_size(device: str | torch.device) -> int:
+    """On a CPU, perception takes most of the time, and a batch would only hold results back."""
+    return 1 if torch.device(device).type == "cpu" else 8

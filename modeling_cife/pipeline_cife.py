@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 
@@ -11,6 +12,7 @@ from transformers import Pipeline
 
 from .errors import InputError
 from .evidence.case import Case, clock
+from .hardware import best_batch_size, fastest_dtype
 from .hub.sharing import Shareable
 from .labels import ASPECTS, Verdict
 from .perception.observations import Damage, Observation, Region
@@ -27,11 +29,13 @@ class CifePipeline(Shareable, Pipeline):
     _load_processor: Any = True
     _load_tokenizer: Any = False
     _load_image_processor = _load_video_processor = _load_feature_extractor = _load_tokenizer
+    _batch_size: int | None
     model: Any
     processor: Any
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self._batch_size = self._batch_size or best_batch_size(self.device)
         self.processor.device = str(self.device)
         used, built_for = self.processor.perceiver.detector, self.model.config.detector
         if used != built_for:
@@ -74,7 +78,10 @@ class CifePipeline(Shareable, Pipeline):
         return {"cases": cases, "inputs": self.processor.collate([self.processor.encode(case) for case in cases])}
 
     def _forward(self, input_tensors: dict[str, Any], **options: Any) -> Any:
-        output, generated = self.model.explain(**input_tensors["inputs"], **options)
+        with (
+            nullcontext() if self.device.type == "cpu" else torch.autocast(self.device.type, fastest_dtype(self.device))
+        ):
+            output, generated = self.model.explain(**input_tensors["inputs"], **options)
         return {
             "cases": input_tensors["cases"],
             "objects": [self._objects(case.clip.regions) for case in input_tensors["cases"]],

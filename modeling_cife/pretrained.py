@@ -15,6 +15,7 @@ from transformers import AutoTokenizer
 from transformers.utils import logging
 
 from .hardware import fastest_dtype
+from .kernels import shrink
 
 BART = "facebook/bart-base@aadd2ab0ae0c8268c7c9693540e9904811f36177"
 DETR = "facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
@@ -59,9 +60,14 @@ def fetch(auto_class: Any, name: str, **kwargs: Any) -> Any:
 
 @cache
 def load_model(auto_class: Any, name: str, device: str, dtype: torch.dtype | None = None) -> Any:
-    """A frozen model, by default in the device's fastest precision, shared by everything in the process."""
-    model = fetch(auto_class, name, dtype=dtype or fastest_dtype(device), use_safetensors=True)
-    return model.requires_grad_(False).to(device)
+    """A frozen model, shared by everything in the process. With no `dtype`, it takes the device's fastest form."""
+    is_shrunk = dtype is None and torch.device(device).type == "cpu"
+    model = fetch(auto_class, name, dtype="auto" if is_shrunk else dtype or fastest_dtype(device), use_safetensors=True)
+    model = model.requires_grad_(False).to(device)
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.MultiheadAttention):
+            layer.requires_grad_(True)  # frozen, it has its weights copied for every token of a batch
+    return quiet()(shrink)(model, fastest_dtype(device)) if is_shrunk else model
 
 
 @cache

@@ -1,5 +1,9 @@
 import json
 import os
+import re
+import runpy
+import sys
+from unittest.mock import patch
 from contextlib import contextmanager
 from functools import cache
 from http.server import ThreadingHTTPServer
@@ -32,11 +36,11 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     """Tests neither read nor fill the user's cache of recent videos. Among themselves they share one."""
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patcher:
         folder = tmp_path_factory.mktemp("assets")
-        patch.setenv("HF_ASSETS_CACHE", str(folder))
-        patch.setattr(store, "RECENT_FOLDER", str(folder / "modeling_cife" / "recent"))
-        patch.setattr(CifeProcessor, "cache", store.RECENT_FOLDER)
+        patcher.setenv("HF_ASSETS_CACHE", str(folder))
+        patcher.setattr(store, "RECENT_FOLDER", str(folder / "modeling_cife" / "recent"))
+        patcher.setattr(CifeProcessor, "cache", store.RECENT_FOLDER)
         yield
 
 
@@ -151,6 +155,18 @@ def serving(handler):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def run_example(name, *arguments):
+    with patch.object(sys, "argv", [name, *map(str, arguments)]):
+        runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+
+
+def run_snippets(page):
+    """The number of Python blocks in a page of the docs, which are run one after another."""
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    exec("\n".join(blocks), {})
+    return len(blocks)
 
 
 def arguments(tmp_path, **options):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from conftest import ROOT, arguments, fake_row, serving, write_fakeve
+from conftest import ROOT, arguments, fake_row, run_example, run_snippets, serving, write_fakeve
 from huggingface_hub import HfApi, ModelCard, constants
 from loopback_hub import TOKEN, make_hub, sha
 from safetensors.torch import load_file, save_file
@@ -155,6 +155,15 @@ def test_what_others_could_not_load_is_not_published(hub, make_model, processor,
     assert main(["publish", str(folder), "org/cife"]) == 2
     assert "lacks" in capsys.readouterr().err
     assert not hub
+
+
+def test_the_example_and_the_docs_run(hub, shareable, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    shareable.save_pretrained("runs/cife")
+    run_example("publish.py", "runs/cife", "org/example")
+    assert run_snippets("docs/sharing.md")
+    assert set(hub["org/example"]["commits"][0]) == set(hub["org/cife-mrgt"]["commits"][0]) == WHOLE
 
 
 def test_the_starters_card_has_valid_metadata():

@@ -81,6 +81,22 @@ def test_a_file_over_the_length_limit_is_refused(monkeypatch):
         read_media(SAMPLE)
 
 
+@pytest.mark.parametrize("suffix", [".mkv", ".ts", ".flv", ".avi"])
+def test_a_cut_off_tail_is_reported(tmp_path, suffix):
+    noise = np.random.default_rng(0).integers(0, 255, (80, 64, 64, 3), dtype=np.uint8)
+    assert not read_media(path := write_video(tmp_path / f"a{suffix}", noise)).damage
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 55 // 100])
+    (damage,) = read_media(path).damage
+    assert (damage.part, damage.is_cut_off, damage.start) == ("picture", True, pytest.approx(5.5, abs=1))
+
+
+@pytest.mark.parametrize("limit", ["MAX_PIXELS", "MAX_BYTES"])
+def test_a_file_over_a_size_limit_is_refused_unread(monkeypatch, limit):
+    monkeypatch.setattr(media, limit, 1000)
+    with pytest.raises(InputError, match="larger than the limit"):
+        media.check_media(SAMPLE)
+
+
 def test_every_awkward_container_is_read(shared):
     folder = shared / "containers"
     found = {
@@ -88,6 +104,7 @@ def test_every_awkward_container_is_read(shared):
     }
     assert {name for name, read in found.items() if not read.frames} == {"audio_only_5_1.mp4", "cover_art.mp3"}
     assert all(read.frames[0].time == 0 for read in found.values() if read.frames)
+    assert not any(read.damage for read in found.values())
     assert found["edit_list_shift.mp4"].audio_start == pytest.approx(-1, abs=0.05)
     assert found["anamorphic.mp4"].frames[0].size == (1280, 360)
     assert found["nasa_rotated_90.mp4"].frames[0].size == (270, 480)

@@ -15,12 +15,11 @@ from tqdm import tqdm
 
 from ..errors import InputError
 from ..evidence.case import one_line
+from ..hardware import best_batch_size
 from ..inputs.lists import Entry, read_list
 from ..pipeline_cife import CifePipeline
 from .loading import check_device, model_version, pipeline_for
 from .results_file import ResultsFile
-
-GPU_BATCH_SIZE = 8
 
 
 def run(arguments: Namespace) -> int:
@@ -31,7 +30,7 @@ def run(arguments: Namespace) -> int:
     entries, on_cpu = read_list(arguments.posts), check_device(arguments.device) == "cpu"
     state = PartialState(cpu=on_cpu)
     arguments.device = str(state.device) if state.num_processes > 1 else arguments.device
-    size, is_writer = arguments.batch_size or (1 if on_cpu else GPU_BATCH_SIZE), state.is_main_process
+    size, is_writer = arguments.batch_size or best_batch_size(state.device), state.is_main_process
     results = ResultsFile(output, entries, model_version(arguments.model))
     with _alone(output) if is_writer else nullcontext():
         (pending,) = broadcast_object_list([results.resume() if is_writer else None])

@@ -90,7 +90,13 @@ def launch(explain: CifePipeline, **options: Any) -> gr.Blocks:
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # the theme and the components read only this
     theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"])
     head, page = TEMPLATES.get_template("page_head.html").render(), build_page(explain)
-    private = {"share": False, "ssr_mode": False, "enable_monitoring": False, "run_history": False, "footer_links": []}
+    private: Any = {
+        "share": False,
+        "ssr_mode": False,
+        "enable_monitoring": False,
+        "run_history": False,
+        "footer_links": [],
+    }
     options = private | {"theme": theme, "head": head, "max_file_size": MAX_DOWNLOAD_BYTES} | options
     page.launch(**options)
     return page

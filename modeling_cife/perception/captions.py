@@ -21,7 +21,9 @@ def caption(images: list[Image.Image], name: str, device: str) -> list[str]:
     inputs = processor(
         text=prompts, images=[[image] for image in images], do_image_splitting=False, return_tensors="pt"
     )
-    tokens = model.generate(**inputs.to(device, model.dtype), max_new_tokens=MAX_TOKENS, do_sample=False)
+    tokens = model.generate(
+        **inputs.to(device, model.dtype), max_new_tokens=MAX_TOKENS, do_sample=False, use_cache=True
+    )
     texts = processor.batch_decode(tokens[:, inputs.input_ids.shape[1] :], skip_special_tokens=True)
     return [first_sentence(text) for text in texts]
 

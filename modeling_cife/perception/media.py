@@ -92,7 +92,9 @@ class _Track:
         if stream.codec_context is None:
             self.failures += [0.0, self.declared_end]
             return
-        stream.codec_context.options = dict(DECODER_LIMIT) if stream.type == "video" else {}
+        if stream.type == "video":
+            stream.codec_context.options = DECODER_LIMIT | {"skip_loop_filter": "noref"}
+            stream.thread_type = "AUTO"
         for frame in self._frames(container, stream):
             time = self.end if frame.time is None else frame.time
             self.start, self.frames = self.start if self.frames else time, self.frames + 1

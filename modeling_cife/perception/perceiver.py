@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import torch
@@ -46,6 +47,7 @@ class Perceiver:
     Args:
         frame_encoder: A timm model, for the base models that read whole frames.
         max_pictures: How many frames to keep as they are, for a vision-language model.
+        detect_everywhere: Whether the detector sees every distinct frame, or only the key frames.
         cache: A folder in which to keep what is perceived, and from which to take it.
     """
 
@@ -59,6 +61,7 @@ class Perceiver:
     device: str = "cpu"
     cache: str | None = None
     max_pictures: int = 0
+    detect_everywhere: bool = False
 
     def __call__(
         self, path: str | os.PathLike[str], skip: Collection[str] = (), progress: Callable[[str], object] | None = None
@@ -71,11 +74,17 @@ class Perceiver:
             if sense not in skip and not unused.get(sense):
                 if progress:
                     progress(sense)
-                perceive, settings = getattr(viewing, sense), {name: getattr(self, name) for name in SENSES[sense]}
+                perceive, settings = getattr(viewing, sense), self._settings(sense)
+                # The regions of every frame, where they are stored, serve for the key frames too.
+                if store and sense == "regions" and not self.detect_everywhere and not store.has(sense, settings):
+                    settings |= self._settings("screen")  # those that choose the key frames
                 found[sense] = store.fetch(sense, settings, perceive) if store else perceive()
         if store:
             store.close()
         return Clip(**found)
+
+    def _settings(self, sense: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SENSES[sense]}
 
 
 @dataclass
@@ -118,7 +127,7 @@ class _Viewing:
 
     def regions(self) -> list[Region]:
         found = []
-        for frame in self._distinct:
+        for frame in self._distinct if self.using.detect_everywhere else self._keys:
             scale = np.tile(np.divide(frame.size, frame.image.size), 2)
             for region in load_detector(self.using.detector, self.using.device)(frame.image):
                 box = tuple(np.multiply(region.box, scale).round(1).tolist())

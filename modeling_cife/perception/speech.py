@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForSpeechSeq2Seq, AutoProcessor
+from transformers import AutoModelForSpeechSeq2Seq, AutoProcessor, LogitsProcessor, LogitsProcessorList
+from transformers.modeling_outputs import BaseModelOutput
 
 from ..pretrained import load_model, load_preprocessor, quiet
 from .media import SAMPLE_RATE
 from .observations import Observation, timed_sentences
 
 WINDOW_SECONDS = 28
+BATCH_SIZE = 4
 MAX_PAUSE_SECONDS = 3
 MAX_TOKENS_PER_SECOND = 8
 MIN_SEGMENT_SECONDS = 0.2
@@ -30,11 +32,14 @@ SOUND_NOTE = re.compile(r"\[[^\]]*\]|♪")
 def transcribe(audio: np.ndarray, name: str, device: str, offset: float = 0.0) -> list[Observation]:
     """`offset` is when the sound starts. What is said before the first frame is placed at 0."""
     sentences: list[Observation] = []
-    for start, end in speech_windows(audio):
-        segments = _recognise(audio[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)], name, device)
-        sentences += timed_sentences(
-            [(max(0, offset + start + a), max(0, offset + start + b), text) for a, b, text in segments]
-        )
+    windows = speech_windows(audio)
+    for first in range(0, len(windows), BATCH_SIZE):
+        batch = windows[first : first + BATCH_SIZE]
+        sounds = [audio[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)] for start, end in batch]
+        for (start, _), segments in zip(batch, _recognise(sounds, name, device), strict=True):
+            sentences += timed_sentences(
+                [(max(0, offset + start + a), max(0, offset + start + b), text) for a, b, text in segments]
+            )
     return sentences
 
 
@@ -63,28 +68,51 @@ def _voice_detector() -> Any:
 
 @quiet()
 @torch.no_grad()
-def _recognise(audio: np.ndarray, name: str, device: str) -> list[tuple[float, float, str]]:
-    """One window's segments, or none if Whisper is guessing."""
+def _recognise(sounds: list[np.ndarray], name: str, device: str) -> list[list[tuple[float, float, str]]]:
+    """Each window's segments, or none where Whisper is guessing."""
     model, processor = load_model(AutoModelForSpeechSeq2Seq, name, device), load_preprocessor(name, AutoProcessor)
-    seconds = len(audio) / SAMPLE_RATE
-    features = processor(audio, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features
-    encoded = model.get_encoder()(features.to(device, model.dtype))
-    language = processor.tokenizer.decode(model.detect_language(encoder_outputs=encoded))
-    output = model.generate(
-        encoder_outputs=encoded,
-        language=language,
-        task="transcribe" if language == "<|en|>" else "translate",
-        return_timestamps=True,
-        force_unique_generate_call=True,
-        max_length=20 + round(seconds * MAX_TOKENS_PER_SECOND),
-        return_dict_in_generate=True,
-        output_scores=True,
+    features = processor(sounds, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features.to(device, model.dtype)
+    states = torch.cat([model.get_encoder()(window).last_hidden_state for window in features.split(1)])
+    languages = processor.tokenizer.convert_ids_to_tokens(
+        model.detect_language(encoder_outputs=BaseModelOutput(states))
     )
-    if torch.cat(output.scores).log_softmax(-1).amax(-1).mean() < MIN_LOG_PROBABILITY:
-        return []
-    return parse_segments(
-        processor.decode(output.sequences[0], skip_special_tokens=True, decode_with_timestamps=True), seconds
-    )
+    found: list[list[tuple[float, float, str]]] = [[] for _ in sounds]
+    for task in ("transcribe", "translate"):
+        rows = [row for row, language in enumerate(languages) if (language == "<|en|>") == (task == "transcribe")]
+        if not rows:
+            continue
+        seconds = [len(sounds[row]) / SAMPLE_RATE for row in rows]
+        limits = [20 + round(length * MAX_TOKENS_PER_SECOND) for length in seconds]
+        sequences = model.generate(
+            encoder_outputs=BaseModelOutput(states[rows]),
+            language=[languages[row] for row in rows],
+            task=task,
+            return_timestamps=True,
+            force_unique_generate_call=True,
+            max_length=max(limits),
+            logits_processor=LogitsProcessorList([watch := _Confidence()]),
+        )
+        confidences = torch.stack(watch.steps, dim=1)  # (rows, steps)
+        prompt = sequences.shape[1] - len(watch.steps)
+        for row, tokens, confidence, length, limit in zip(rows, sequences, confidences, seconds, limits, strict=True):
+            written = int((tokens[prompt : prompt + limit] != processor.tokenizer.eos_token_id).sum())
+            if confidence[: written + 1].mean() >= MIN_LOG_PROBABILITY:
+                text = processor.decode(
+                    tokens[: prompt + written], skip_special_tokens=True, decode_with_timestamps=True
+                )
+                found[row] = parse_segments(text, length)
+    return found
+
+
+class _Confidence(LogitsProcessor):
+    """Notes the log-probability of each step's likeliest token."""
+
+    def __init__(self) -> None:
+        self.steps: list[torch.Tensor] = []
+
+    def __call__(self, input_ids: Any, scores: Any) -> Any:
+        self.steps.append(scores.log_softmax(-1).amax(-1))
+        return scores
 
 
 def parse_segments(decoded: str, seconds: float) -> list[tuple[float, float, str]]:

@@ -33,18 +33,24 @@ class Store:
 
     def fetch(self, sense: str, settings: dict[str, Any], perceive: Callable[[], list[Any]]) -> list[Any]:
         """What is stored, or else what `perceive` finds. A damaged entry is made again."""
-        key = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
-        path = self.folder / f"{sense}-{key}.safetensors"
+        path = self._path(sense, settings)
         with suppress(OSError, SafetensorError):
             return _read(path)
         self.keep(path, items := perceive(), settings)
         return items
+
+    def has(self, sense: str, settings: dict[str, Any]) -> bool:
+        return os.path.exists(self._path(sense, settings))
 
     def keep(self, path: Path, items: list[Any], settings: dict[str, Any]) -> None:
         _write(path, items, settings)
 
     def close(self) -> None:
         """Called once the video's senses are all fetched."""
+
+    def _path(self, sense: str, settings: dict[str, Any]) -> Path:
+        key = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:16]
+        return self.folder / f"{sense}-{key}.safetensors"
 
 
 class RecentStore(Store):

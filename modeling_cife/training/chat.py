@@ -19,6 +19,7 @@ from transformers import (
 )
 
 from ..errors import InputError
+from ..hardware import fastest_dtype
 from ..pretrained import load_model, load_preprocessor
 from .annotation import BadReplyError
 
@@ -48,7 +49,8 @@ class LocalChat:
     def __call__(self, prompt: str, images: list[Image.Image], choices: Sequence[str] = ()) -> str:
         """Given `choices`, it can reply with nothing else, since a small model seldom keeps to them."""
         sees = type(load_preprocessor(self.name, AutoConfig)) in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING
-        model = load_model(AutoModelForImageTextToText if sees else AutoModelForCausalLM, self.name, self.device)
+        auto_class = AutoModelForImageTextToText if sees else AutoModelForCausalLM
+        model = load_model(auto_class, self.name, self.device, fastest_dtype(self.device))
         processor = load_preprocessor(self.name, AutoProcessor)
         if not processor.chat_template:
             raise InputError(f"{self.name}: not a chat model")

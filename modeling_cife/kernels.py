@@ -1,0 +1,122 @@
+"""Smaller and faster forms of the layers that take a CPU's time."""
+
+import platform
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.integrations.sdpa_attention import repeat_kv
+from transformers.masking_utils import eager_mask
+
+ATTENTION = "cife_cached"
+SCORES_IN_CACHE = 2**20
+MIN_SCORES = 1000
+MIN_WEIGHTS = 200_000
+MIN_VOCABULARY = 10_000
+FEW_TOKENS = 8
+HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+
+
+def shrink(model: Any, dtype: torch.dtype) -> Any:
+    """Keep a frozen model's large weights in 8 bits, and have it compute in `dtype`."""
+    if dtype == torch.bfloat16 and model.config._attn_implementation == "sdpa":
+        model.set_attn_implementation(ATTENTION)
+    for name, layer in list(model.named_modules()):
+        if type(layer) is nn.Linear and layer.weight.numel() >= MIN_WEIGHTS and not layer.in_features % 32:
+            model.set_submodule(name, Int8Linear(layer, dtype))
+        elif type(layer) is nn.Embedding and layer.num_embeddings >= MIN_VOCABULARY:
+            model.set_submodule(name, Int8Embedding(layer, dtype))
+    for tensor in model.state_dict(keep_vars=True).values():  # a copy lets go of the mapped file
+        tensor.data = tensor.data.to(dtype if tensor.is_floating_point() else tensor.dtype, copy=True)
+    return model.to(memory_format=torch.channels_last)
+
+
+def use_onednn(model: nn.Module) -> None:
+    """Have a model that may still be trained infer through `linear`. Its weights stay as they are."""
+    for layer in model.modules():
+        if type(layer) is nn.Linear:
+            layer.__class__ = _Linear
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """On AMD processors, oneDNN takes half the time of the library that torch calls for float32."""
+    is_plain = not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")) and type(weight.data) is Tensor
+    if HAS_ONEDNN and is_plain and inputs.is_cpu and inputs.numel() and inputs.dtype == weight.dtype == torch.float32:
+        return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return nn.functional.linear(inputs, weight, bias)
+
+
+class _Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
+
+
+class _Int8(nn.Module):
+    """A scale for each row. Activations are not rounded, which would cost accuracy for little more speed."""
+
+    def __init__(self, layer: nn.Linear | nn.Embedding, dtype: torch.dtype) -> None:
+        super().__init__()
+        self.bias = getattr(layer, "bias", None)
+        self.scales = torch.empty(len(layer.weight), dtype=dtype)
+        self.integers = torch.empty(layer.weight.shape, dtype=torch.int8)
+        for rows, scales, integers in zip(
+            *(t.split(512) for t in (layer.weight, self.scales, self.integers)), strict=True
+        ):
+            scales.copy_(rows.float().abs().amax(1).clamp(min=1e-8) / 127)
+            integers.copy_((rows.float() / scales[:, None]).round_().clamp_(-127, 127))
+
+    @property
+    def weight(self) -> Tensor:
+        return self.integers.to(self.scales.dtype).mul_(self.scales[:, None])
+
+
+class Int8Linear(_Int8):
+    def forward(self, inputs: Tensor) -> Tensor:
+        rows = inputs.reshape(-1, inputs.shape[-1])
+        if len(rows) > FEW_TOKENS:
+            return linear(inputs, self.weight, self.bias)
+        outputs = torch._weight_int8pack_mm(rows.contiguous(), self.integers, self.scales)
+        return (outputs if self.bias is None else outputs.add_(self.bias)).view(*inputs.shape[:-1], -1)
+
+
+class Int8Embedding(_Int8):
+    def forward(self, ids: Tensor) -> Tensor:
+        return self.integers[ids] * self.scales[ids, None]
+
+
+def attend(
+    module: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    scaling: float | None = None,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    """Plain attention, on as many heads at a time as the cache holds. The fused kernel gains nothing from bfloat16."""
+    rows, heads, length, size = query.shape
+    if length * key.shape[2] < MIN_SCORES:
+        # Each new shape in bfloat16 has a kernel compiled and kept, and a growing reply has a new one for each token.
+        floats = (None if tensor is None else tensor.float() for tensor in (query, key, value, mask))
+        output = nn.functional.scaled_dot_product_attention(*floats, scale=scaling, enable_gqa=True)  # type: ignore[arg-type]
+        return output.to(query.dtype).transpose(1, 2).contiguous(), None
+    query = query * (size**-0.5 if scaling is None else scaling)
+    key, value = (repeat_kv(tensor, heads // key.shape[1]) for tensor in (key, value))
+    step = max(1, SCORES_IN_CACHE // (length * key.shape[2]))
+
+    def part(row: slice, head: slice) -> Tensor:
+        scores = query[row, head] @ key[row, head].mT
+        return (scores if mask is None else scores.add_(mask[row])).softmax(-1) @ value[row, head]
+
+    if step >= rows * heads:
+        return part(slice(None), slice(None)).transpose(1, 2).contiguous(), None
+    output = query.new_empty(rows, length, heads, value.shape[-1])
+    for row in range(rows):
+        for head in range(0, heads, step):
+            output[row, :, head : head + step] = part(slice(row, row + 1), slice(head, head + step))[0].transpose(0, 1)
+    return output, None
+
+
+AttentionInterface.register(ATTENTION, attend)
+AttentionMaskInterface.register(ATTENTION, eager_mask)
