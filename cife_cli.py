@@ -7,6 +7,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 
 
@@ -21,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     from modeling_cife.evidence.case import one_line
     from modeling_cife.perception.store import PREPARED_FOLDER
 
+    if isinstance(sys.stdout, TextIOWrapper):  # a title may hold what the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     for name, default in (("model", STARTER), ("cache", PREPARED_FOLDER)):
         setattr(arguments, name, getattr(arguments, name, None) or str(default))
     try:

@@ -17,8 +17,8 @@ from typing import Any
 from trials import FAULT_OF, Trial, clip_trials
 
 from modeling_cife import STARTER, load_fakeve
-from modeling_cife.app.evaluate import with_interval
-from modeling_cife.app.loading import load_pipeline, load_untuned
+from modeling_cife.app.evaluate import load_untuned, with_interval
+from modeling_cife.app.loading import load_pipeline
 from modeling_cife.evaluation.invention import invented
 from modeling_cife.evaluation.scores import Scored
 from modeling_cife.perception.store import PREPARED_FOLDER

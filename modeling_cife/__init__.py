@@ -4,6 +4,8 @@ Importing the package registers the Auto classes and the pipeline task. It loads
 """
 
 import logging
+from importlib import import_module
+from typing import Any
 
 from transformers import AutoConfig, AutoModel, AutoProcessor
 from transformers.pipelines import PIPELINE_REGISTRY
@@ -15,7 +17,6 @@ from .labels import TASK
 from .modeling_cife import CifeForExplanationGeneration
 from .pipeline_cife import CifePipeline
 from .processing_cife import CifeProcessor
-from .training.fakeve import load_fakeve, save_fakeve
 
 __all__ = [
     "STARTER",
@@ -37,3 +38,10 @@ PIPELINE_REGISTRY.register_pipeline(
 )
 # The library warns that a default model may change under the user. The starter is fixed by the package's version.
 logging.getLogger("transformers.pipelines").addFilter(lambda record: f"defaulted to {STARTER}" not in str(record.msg))
+
+
+def __getattr__(name: str) -> Any:
+    """These bring in `datasets`, whose time and memory explaining a video does not need."""
+    if name in ("load_fakeve", "save_fakeve"):
+        return getattr(import_module(".training.fakeve", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

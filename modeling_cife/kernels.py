@@ -27,8 +27,10 @@ def shrink(model: Any, dtype: torch.dtype) -> Any:
             model.set_submodule(name, Int8Linear(layer, dtype))
         elif type(layer) is nn.Embedding and layer.num_embeddings >= MIN_VOCABULARY:
             model.set_submodule(name, Int8Embedding(layer, dtype))
-    for tensor in model.state_dict(keep_vars=True).values():  # a copy lets go of the mapped file
-        tensor.data = tensor.data.to(dtype if tensor.is_floating_point() else tensor.dtype, copy=True)
+    rest = model.state_dict().items()  # copies let go of the mapped file
+    model.load_state_dict(
+        {k: v.to(dtype if v.is_floating_point() else v.dtype, copy=True) for k, v in rest}, assign=True
+    )
     return model.to(memory_format=torch.channels_last)
 
 
@@ -98,8 +100,8 @@ def attend(
     rows, heads, length, size = query.shape
     if length * key.shape[2] < MIN_SCORES:
         # Each new shape in bfloat16 has a kernel compiled and kept, and a growing reply has a new one for each token.
-        floats = (None if tensor is None else tensor.float() for tensor in (query, key, value, mask))
-        output = nn.functional.scaled_dot_product_attention(*floats, scale=scaling, enable_gqa=True)  # type: ignore[arg-type]
+        floats = query.float(), key.float(), value.float(), mask if mask is None else mask.float()
+        output = nn.functional.scaled_dot_product_attention(*floats, scale=scaling, enable_gqa=True)
         return output.to(query.dtype).transpose(1, 2).contiguous(), None
     query = query * (size**-0.5 if scaling is None else scaling)
     key, value = (repeat_kv(tensor, heads // key.shape[1]) for tensor in (key, value))

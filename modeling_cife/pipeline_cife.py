@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import torch
-from datasets import Dataset, IterableDataset, Video
 from transformers import Pipeline
 
 from .errors import InputError
@@ -44,8 +44,8 @@ class CifePipeline(Shareable, Pipeline):
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         if isinstance(inputs, Mapping | str | bytes) or not isinstance(inputs, Iterable):
             return self([inputs], **kwargs)[0]
-        if isinstance(inputs, Dataset | IterableDataset) and isinstance((inputs.features or {}).get("video"), Video):
-            inputs = inputs.cast_column("video", Video(decode=False))
+        if getattr(column := (getattr(inputs, "features", None) or {}).get("video"), "decode", False):
+            inputs = inputs.cast_column("video", replace(column, decode=False))  # type: ignore[attr-defined,type-var]
         results = super().__call__((post for post in inputs), **kwargs)
         return list(results) if isinstance(inputs, list | tuple) else iter(results)
 

@@ -3,12 +3,12 @@ import os
 import re
 import runpy
 import sys
-from unittest.mock import patch
 from contextlib import contextmanager
 from functools import cache
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
+from unittest.mock import patch
 
 import av
 import numpy as np

@@ -70,6 +70,11 @@ def test_ids_stay_as_typed(tmp_path):
     assert [entry.id for entry in read_list(tmp_path / "a.json")] == ["1234567890123456789", "1.10", "0"]
 
 
+def test_a_link_is_the_video_only_of_a_row_with_nothing_else(tmp_path):
+    (tmp_path / "a.csv").write_text("title,url,transcript\na,https://a.test,\nb,https://b.test,words\n")
+    assert [entry.cells.get("video") for entry in read_list(tmp_path / "a.csv")] == ["https://a.test", None]
+
+
 def test_a_headline_may_open_with_a_quotation_in_unquoted_tsv(tmp_path):
     (tmp_path / "a.tsv").write_text('title\tvideo\n"No deal," says mayor\tclips\\a.mp4\n')
     post = read_list(tmp_path / "a.tsv")[0].post(allow_urls=False)

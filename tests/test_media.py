@@ -84,7 +84,8 @@ def test_a_file_over_the_length_limit_is_refused(monkeypatch):
 @pytest.mark.parametrize("suffix", [".mkv", ".ts", ".flv", ".avi"])
 def test_a_cut_off_tail_is_reported(tmp_path, suffix):
     noise = np.random.default_rng(0).integers(0, 255, (80, 64, 64, 3), dtype=np.uint8)
-    assert not read_media(path := write_video(tmp_path / f"a{suffix}", noise)).damage
+    path = write_video(tmp_path / f"a{suffix}", noise)
+    assert not read_media(path).damage
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 55 // 100])
     (damage,) = read_media(path).damage
     assert (damage.part, damage.is_cut_off, damage.start) == ("picture", True, pytest.approx(5.5, abs=1))
@@ -94,6 +95,13 @@ def test_a_cut_off_tail_is_reported(tmp_path, suffix):
 def test_a_file_over_a_size_limit_is_refused_unread(monkeypatch, limit):
     monkeypatch.setattr(media, limit, 1000)
     with pytest.raises(InputError, match="larger than the limit"):
+        media.check_media(SAMPLE)
+
+
+def test_a_picture_over_the_decoders_limit_is_named_too(monkeypatch):
+    monkeypatch.setattr(media, "MAX_PIXELS", 1000)
+    monkeypatch.setitem(media.DECODER_LIMIT, "max_pixels", "2000")
+    with pytest.raises(InputError, match="the picture is larger"):
         media.check_media(SAMPLE)
 
 

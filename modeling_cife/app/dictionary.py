@@ -18,7 +18,8 @@ from ..training.chat import EndpointChat, LocalChat
 from ..training.dictionary import FILE_NAME, Dictionary
 from ..training.notes import Note, note_from_labels
 from ..training.rows import observe_rows
-from .loading import check_device, load_split
+from .loading import check_device
+from .splits import load_split
 
 
 def run(arguments: Namespace) -> int:

@@ -7,13 +7,17 @@ from typing import Any
 
 from transformers import set_seed
 
+from ..checkpoints import loading_options
 from ..errors import InputError
 from ..evaluation.predictions import read_predictions
 from ..evaluation.scores import Scored
 from ..evaluation.wordnet import HOW_TO_INSTALL, find_wordnet
 from ..formats import FORMAT_VERSION
+from ..pipeline_cife import CifePipeline
+from ..training.assembly import untuned
 from ..training.rows import explain_rows
-from .loading import load_split, load_untuned, pipeline_for
+from .loading import check_device, pipeline_for
+from .splits import load_split
 
 PERCENTAGES = ("bleu", "rouge", "meteor", "sentbert")
 
@@ -51,6 +55,12 @@ def with_interval(section: dict[str, Any], name: str) -> str:
     digits = 1 if name.startswith(PERCENTAGES) else 3
     value, low, high = (f"{number:.{digits}f}" for number in (section[name], *section["intervals"][name]))
     return f"{value} ({low} to {high})"
+
+
+def load_untuned(name: str, device: str | None = None, dtype: str = "auto", in_4bit: bool = False) -> Any:
+    device = check_device(device)
+    model, processor = untuned(name, dtype=dtype, **loading_options(in_4bit, None, device))
+    return CifePipeline(model=model, processor=processor, device=None if in_4bit else device)
 
 
 def _table(corner: str, heads: list[str], sections: list[dict[str, Any]]) -> str:

@@ -1,4 +1,4 @@
-"""Loads what the commands' options name."""
+"""Loads the model that a command's options name."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from datasets import Dataset
 from transformers import AutoModel, AutoProcessor
 from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
 
@@ -17,8 +16,6 @@ from ..errors import InputError
 from ..hardware import best_device
 from ..perception.store import sha256
 from ..pipeline_cife import CifePipeline
-from ..training.assembly import untuned
-from ..training.fakeve import check_rows, has_videos, load_fakeve
 
 
 def check_device(device: str | None) -> str:
@@ -41,12 +38,6 @@ def load_pipeline(name: str, device: str | None = None, dtype: str = "auto", in_
     return CifePipeline(model=model, processor=AutoProcessor.from_pretrained(name), device=None if in_4bit else device)
 
 
-def load_untuned(name: str, device: str | None = None, dtype: str = "auto", in_4bit: bool = False) -> Any:
-    device = check_device(device)
-    model, processor = untuned(name, dtype=dtype, **loading_options(in_4bit, None, device))
-    return CifePipeline(model=model, processor=processor, device=None if in_4bit else device)
-
-
 def pipeline_for(arguments: Namespace, load: Callable[..., Any] = load_pipeline) -> Any:
     return load(arguments.model, arguments.device, arguments.dtype, arguments.load_in_4bit)
 
@@ -56,12 +47,3 @@ def model_version(name: str) -> str:
     """The checkpoint's name, without the folders above it, and a digest of its weights."""
     shown = Path(name).resolve().name if Path(name).is_dir() else name
     return f"{shown} {sha256(str(cached_file(check_model(name), SAFE_WEIGHTS_NAME)))[:12]}"
-
-
-def load_split(arguments: Namespace, split: str, need_videos: bool = True, need_annotations: bool = True) -> Dataset:
-    rows = load_fakeve(arguments.data, arguments.videos)[split]
-    if not len(rows):
-        raise InputError(f"{arguments.data}: the {split} split is empty")
-    need_videos &= has_videos(arguments.data, arguments.videos) and not arguments.allow_missing_videos
-    check_rows(rows, need_videos, need_annotations)
-    return rows

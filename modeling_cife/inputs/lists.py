@@ -15,10 +15,12 @@ from .videos import is_url
 COLUMNS = {
     "id": ("id", "post_id", "video_id"),
     "title": ("title", "headline"),
-    "video": ("video", "video_path", "video_file", "file", "filename", "file_name", "path", "video_url", "url", "link"),
+    "video": ("video", "video_path", "video_file", "file", "filename", "file_name", "path", "video_url"),
+    "link": ("url", "link"),  # often the post's page, so it is the video only of a row that has nothing else
     "transcript": ("transcript", "audio_transcript", "subtitles"),
     "description": ("description",),
 }
+SOURCES = ("video", "transcript", "description")
 
 
 @dataclass(frozen=True)
@@ -55,12 +57,14 @@ class Entry:
 
 def read_list(path: Path) -> list[Entry]:
     """A row with no id is known by its number among the rows, or by its place if other rows have ids."""
-    header = [COLUMNS["title"], COLUMNS["video"] + COLUMNS["transcript"] + COLUMNS["description"]]
+    header = [COLUMNS["title"], [name for field in (*SOURCES, "link") for name in COLUMNS[field]]]
     if not (rows := read_table(path, header, keep_bad_rows=True)):
         raise InputError(f"{path}: the list has no rows")
     has_ids, entries = any(name in row for _, row in rows for name in COLUMNS["id"]), []
     for number, (where, row) in enumerate(rows, 1):
         given = {field: row[name] for field, names in COLUMNS.items() for name in reversed(names) if name in row}
+        if (link := given.pop("link", None)) and not given.keys() & SOURCES:
+            given["video"] = link
         cells = {field: value if isinstance(value, list | dict) else str(value) for field, value in given.items()}
         problem = row.get(PROBLEM)
         if isinstance(given.get("id"), float) and abs(given["id"]) >= 1e15:

@@ -146,6 +146,11 @@ def _open(path: str | os.PathLike[str]) -> Iterator[Any]:
             raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 1024**3} GB")
         options = {"format_whitelist": FORMATS, **DECODER_LIMIT}
         container = av.open(f"file:{file}", options=options, metadata_errors="ignore")
+        if any(stream.codec_context and not stream.width for stream in _footage(container)):
+            # The decoder forgets a size that is over its limit, so the headers are read alone.
+            headers = {"format_whitelist": FORMATS, "skip_frame": "all"}
+            with av.open(f"file:{file}", options=headers, metadata_errors="ignore") as unread:
+                _check_size(path, _footage(unread)[0].codec_context)
     except av.FFmpegError as error:
         raise InputError(f"{path}: not a readable video or audio file ({_cause(file)})") from error
     except OSError as error:
