@@ -16,7 +16,7 @@ from typing import Any
 
 from trials import FAULT_OF, Trial, clip_trials
 
-from modeling_cife import STARTER, load_fakeve
+from modeling_cife import load_fakeve
 from modeling_cife.app.evaluate import load_untuned, with_interval
 from modeling_cife.app.loading import load_pipeline
 from modeling_cife.evaluation.invention import invented
@@ -29,7 +29,7 @@ from modeling_cife.training.rows import explain_rows
 
 RECIPE = str(Path(__file__).parents[1] / "hub_configs" / "cife-smolvlm")
 OVERRIDES = {"lora": "use_ivod=false,use_ieam=false", "cife": "use_ivod=true,use_ieam=true"}
-RUNS = ("untuned", *OVERRIDES, "starter")
+RUNS = ("untuned", *OVERRIDES)
 FIGURES = ("bleu1", "bleu4", "rouge2", "rougeL", "meteor", "sentbert", "auc", "honest_accused", "invented")
 # The words by which a trained explanation, outside its quotations, argues each verdict.
 ARGUES = {"consistent": "supports it", "unsure": "too little", "misleading": "otherwise|something else|cut in"}
@@ -90,14 +90,12 @@ def with_clips(data: Path, entries: list[dict[str, Any]], folder: Path) -> Path:
 
 
 def predict(run: str, out: Path, rows: list[dict[str, Any]], trials: list[Trial]) -> list[list[dict[str, Any]]]:
-    name = str(STARTER if run == "starter" else out / run)
+    name = str(out / run)
     explain = load_untuned(RECIPE, dtype="bfloat16") if run == "untuned" else load_pipeline(name, dtype="bfloat16")
     if run in OVERRIDES:
         explain.model.merge_and_unload()
-    on_clips = []
-    for trial in trials:
-        case = explain.processor.examine(trial.title, trial.clip)
-        on_clips += explain.explain_cases([case])
+    cases = [explain.processor.examine(trial.title, trial.clip) for trial in trials]
+    on_clips = [result for at in range(0, len(cases), 5) for result in explain.explain_cases(cases[at : at + 5])]
     return [list(explain_rows(rows, explain, 16).values()), on_clips]
 
 

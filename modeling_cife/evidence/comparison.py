@@ -20,6 +20,7 @@ SENTENCES_TO_QUOTE = 4
 WORDS_OF_A_TOPIC = 15
 LOOSELY_RELATED = 0.25
 CLEAR_CONFLICT = 0.5
+CONFLICTS = ("said_against", "shown_against", "all_against", "neither_said_nor_seen")
 
 # For each fault's name, a logistic regression: a weight for each signal's name, and "bias".
 Weights = dict[str, dict[str, float]]
@@ -100,7 +101,7 @@ def suspect(signals: Signals, weights: Weights) -> tuple[float, ...]:
     values, splice = signals.values, signals.splice
     twisted, unrelated, spliced, dubbed = (probability(values, weights[fault.name]) for fault in FAULTS)
     # Real titles word things loosely. Faint conflicts add up to a doubt, and only a clear one to an accusation.
-    if max(values["said_against"], values["shown_against"], values["neither_said_nor_seen"]) < CLEAR_CONFLICT:
+    if max(values[name] for name in CONFLICTS) < CLEAR_CONFLICT:
         twisted = _doubt(twisted)
     if _subject_is_open(values):
         unrelated = _doubt(unrelated)
