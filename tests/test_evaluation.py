@@ -127,7 +127,7 @@ def test_a_spreadsheets_file_scores_the_same(data, tmp_path, capsys, encoding):
         ("id,explanation\n007,Yes, it is", "line 2 has more cells than the header"),
         ('id,explanation\n007,"Yes\nc,No', "unclosed quote"),
         ("id,explanation,score\n007,Yes,87", "line 2: the score '87' is not a number from 0 to 1"),
-        ("name,text\n007,Yes", "no header with the columns explanation and id"),
+        ("name,text\n007,Yes", "no header with the columns id and explanation"),
     ],
 )
 def test_a_bad_file_gets_the_cause(data, tmp_path, capsys, text, cause):

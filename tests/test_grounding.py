@@ -38,7 +38,10 @@ def test_what_the_source_allows(written, piece, allowed):
 @given(st.integers(0, 1000))
 def test_even_a_random_decoder_invents_nothing(seed):
     tokenizer, generator = pretrained.load_preprocessor(pretrained.BART), torch.manual_seed(seed)
-    grounded = Grounded(tokenizer(POST, return_tensors="pt").input_ids, token_bytes(pretrained.BART))
+    grounded = Grounded(
+        tokenizer(POST, return_tensors="pt").input_ids,
+        token_bytes(pretrained.BART, len(pretrained.load_tokenizer(pretrained.BART))),
+    )
     tokens = tokenizer("It", add_special_tokens=False, return_tensors="pt").input_ids
     for _ in range(25):
         scores = grounded(tokens, torch.randn(1, len(tokenizer), generator=generator))

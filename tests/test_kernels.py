@@ -29,8 +29,9 @@ def test_8_bit_weights_are_within_a_percent(dtype, tokens):
     torch.manual_seed(0)
     layers = {nn.Linear(64, 70): torch.randn(2, tokens, 64), nn.Embedding(600, 8): torch.randint(600, (2, tokens))}
     for (layer, inputs), kind in zip(layers.items(), (kernels.Int8Linear, kernels.Int8Embedding), strict=True):
+        exact = layer(inputs)
         small = kind(layer, dtype).to(dtype)(inputs.to(dtype) if inputs.is_floating_point() else inputs)
-        assert (small - layer(inputs)).norm() < 0.01 * layer(inputs).norm()
+        assert (small - exact).norm() < 0.01 * exact.norm()
 
 
 def test_a_processor_without_bfloat16_gets_the_same_reading(monkeypatch):

@@ -13,6 +13,7 @@ from transformers import AutoModel, AutoModelForImageTextToText, AutoProcessor, 
 
 from cife_cli import main
 from modeling_cife import TASK, CifeConfig, CifeForExplanationGeneration, InputError
+from modeling_cife.app.evaluate import load_untuned
 from modeling_cife.grounding import token_bytes
 from modeling_cife.labels import Segment
 from modeling_cife.prompts import QUESTION
@@ -134,6 +135,14 @@ def test_it_loads_and_trains_in_4_bits(make_model, backbone, processor, cases, t
     assert all(parameter.grad.any() for name, parameter in small.named_parameters() if "lora_" in name)
     small.eval().save_pretrained(tmp_path / "again")
     assert torch.equal(AutoModel.from_pretrained(tmp_path / "again").generate(**batch), model.generate(**batch))
+
+
+def test_the_untuned_model_takes_a_clip_with_objects(tiny_vlm, cases):
+    explain = load_untuned(tiny_vlm("llava"))
+    dog = torch.eye(len(labels := explain.model.config.object_labels))[labels.index("dog")]
+    clip = replace(cases[0].clip, frames=[], regions=[replace(cases[0].clip.regions[0], probabilities=dog)])
+    (result,) = explain.explain_cases([explain.processor.examine("A dog", clip)], max_new_tokens=2)
+    assert (result["verdict"], result["objects"][0]["label"]) == ("unsure", "dog")
 
 
 def test_the_training_script_and_the_pipeline_work_by_config_alone(backbone, tiny_vlm, tmp_path, capsys):

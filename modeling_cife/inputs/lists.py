@@ -1,5 +1,6 @@
 """The posts of a list that someone saved from a spreadsheet or a script."""
 
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -62,6 +63,7 @@ def read_list(path: Path) -> list[Entry]:
         raise InputError(f"{path}: the list has no rows")
     has_ids, entries = any(name in row for _, row in rows for name in COLUMNS["id"]), []
     for number, (where, row) in enumerate(rows, 1):
+        row = {name: value for name, value in row.items() if not (isinstance(value, float) and math.isnan(value))}
         given = {field: row[name] for field, names in COLUMNS.items() for name in reversed(names) if name in row}
         if (link := given.pop("link", None)) and not given.keys() & SOURCES:
             given["video"] = link

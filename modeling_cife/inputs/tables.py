@@ -137,7 +137,7 @@ def _shown(cell: Any) -> Any:
 
 def _json(text: str, by_line: bool) -> Iterator[Any]:
     """A list of objects, or objects one after another. Decimals keep their digits."""
-    decoder = json.JSONDecoder(parse_float=Decimal, parse_constant=lambda _: None)
+    decoder = json.JSONDecoder(parse_float=Decimal)
     space, line, values = re.compile(r"\s*"), re.compile(".*"), []
     position = len(text) - len(text.lstrip())
     while position < len(text):

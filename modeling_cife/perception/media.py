@@ -24,6 +24,7 @@ MAX_SECONDS = 2 * 60 * 60
 MAX_PIXELS = 8192 * 4320
 MAX_BYTES = 20 * 1024**3
 MISSING_SECONDS = 0.5
+TAIL_SECONDS = 1
 # Playlists and concat scripts are left out on purpose: they make FFmpeg open other files and addresses.
 FORMATS = "mov,matroska,avi,flv,mpegts,mpeg,asf,ogg,gif,h264,hevc,m4v,mpegvideo,ivf,mxf,dv,mp3,wav,flac,aac,amr"
 PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"[playlist]", b"<MPD")
@@ -94,7 +95,8 @@ class _Track:
             return
         if stream.type == "video":
             stream.codec_context.options = DECODER_LIMIT | {"skip_loop_filter": "noref"}
-            stream.thread_type = "AUTO"
+            # Decoding frames in parallel loses the errors of the last few, and then only a stated length shows a cut.
+            stream.thread_type = "AUTO" if container.duration else "SLICE"
         for frame in self._frames(container, stream):
             time = self.end if frame.time is None else frame.time
             self.start, self.frames = self.start if self.frames else time, self.frames + 1
@@ -106,9 +108,9 @@ class _Track:
         reached = max(0.0, self.end - origin) if self.frames else 0.0
         is_cut_off = self.declared_end - origin - reached > MISSING_SECONDS + reached / 100
         # Where no length is stated, a cut shows only as a broken last frame.
-        is_cut_off |= self.part == "picture" and max(self.failures, default=-math.inf) > self.end - MISSING_SECONDS
+        is_cut_off |= self.part == "picture" and max(self.failures, default=-math.inf) > self.end - TAIL_SECONDS
         found = [Damage(self.part, reached, max(reached, self.declared_end - origin), True)] * is_cut_off
-        times = [max(0.0, time - origin) for time in self.failures if not is_cut_off or time < self.end - 1]
+        times = [max(0.0, time - origin) for time in self.failures if not is_cut_off or time < self.end - TAIL_SECONDS]
         # One packet of sound is a fortieth of a second, and tags are often taken for one.
         if len(times) > (self.part == "sound"):
             found.insert(0, Damage(self.part, min(times), max(times), False))

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from transformers import GenerationConfig
 
+from ..checkpoints import STARTER
 from ..configuration_cife import CifeConfig
 from ..errors import InputError
 from ..labels import Reason
@@ -59,6 +60,8 @@ def untuned(name: str, **options: Any) -> tuple[CifeForExplanationGeneration, Ci
     else:
         config, processor = CifeConfig(base_model=name), CifeProcessor()
     off = dict.fromkeys(("use_ivod", "use_ieam", "use_verdict", "use_grounding"), False)
+    starter = CifeConfig.from_pretrained(STARTER)  # a recipe does not know its detector's classes, which a result names
+    config.update({name: getattr(starter, name) for name in ("detector", "object_labels", "region_size")})
     config.update({"backbone": "vision_language", "lora_rank": 0, **off})
     processor.use_evidence = False
     _follow(config, processor)
