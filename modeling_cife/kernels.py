@@ -65,7 +65,7 @@ class _Int8(nn.Module):
         for rows, scales, integers in zip(
             *(t.split(512) for t in (layer.weight, self.scales, self.integers)), strict=True
         ):
-            scales.copy_(rows.float().abs().amax(1).clamp(min=1e-8) / 127)
+            scales.copy_((rows.float().abs().amax(1).clamp(min=1e-8) / 127).bfloat16())
             integers.copy_((rows.float() / scales[:, None]).round_().clamp_(-127, 127))
 
     @property
@@ -78,7 +78,9 @@ class Int8Linear(_Int8):
         rows = inputs.reshape(-1, inputs.shape[-1])
         if len(rows) > FEW_TOKENS:
             return linear(inputs, self.weight, self.bias)
-        outputs = torch._weight_int8pack_mm(rows.contiguous(), self.integers, self.scales)
+        # This kernel is vectorised only for bfloat16, which it widens itself, and so needs no instructions for.
+        outputs = torch._weight_int8pack_mm(rows.bfloat16().contiguous(), self.integers, self.scales.bfloat16())
+        outputs = outputs.to(inputs.dtype)
         return (outputs if self.bias is None else outputs.add_(self.bias)).view(*inputs.shape[:-1], -1)
 
 
