@@ -3,13 +3,16 @@
 A model is named as `repository`, `repository@revision` or a local folder.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import constants
+from huggingface_hub.file_download import repo_folder_name
 from tokenizers.pre_tokenizers import Metaspace
 from transformers import AutoTokenizer
 from transformers.utils import logging
@@ -53,9 +56,31 @@ def quiet() -> Iterator[None]:
 
 @quiet()
 def fetch(auto_class: Any, name: str, **kwargs: Any) -> Any:
-    """Call `auto_class.from_pretrained` on a name that may carry a revision."""
+    """Call `auto_class.from_pretrained` on a name that may carry a revision.
+
+    A commit that was once fetched for this class is read from the cache's folder. The library would ask the Hub about
+    files that it lacks, and with no network it would keep trying for minutes.
+    """
     repository, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
-    return auto_class.from_pretrained(repository, revision=revision or "main", **_hub_options.get(name, {}) | kwargs)
+    options = _hub_options.get(name, {}) | kwargs
+    if not re.fullmatch("[0-9a-f]{40}", revision):
+        return auto_class.from_pretrained(repository, revision=revision or "main", **options)
+    cached = Path(
+        options.get("cache_dir") or constants.HF_HUB_CACHE, repo_folder_name(repo_id=repository, repo_type="model")
+    )
+    # It lies among the cache's own notes on that commit, and so is deleted with it.
+    mark = cached / ".no_exist" / revision / f"fetched-for-{auto_class.__name__}"
+    if mark.exists() and (snapshot := cached / "snapshots" / revision).is_dir():
+        with suppress(OSError):
+            loaded = auto_class.from_pretrained(snapshot, **options)
+            loaded.name_or_path = repository
+            return loaded
+    loaded = auto_class.from_pretrained(repository, revision=revision, **options)
+    if not (options.get("local_files_only") or constants.HF_HUB_OFFLINE):
+        with suppress(OSError):
+            mark.parent.mkdir(parents=True, exist_ok=True)
+            mark.touch()
+    return loaded
 
 
 @cache

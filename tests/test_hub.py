@@ -12,11 +12,11 @@ from conftest import ROOT, arguments, fake_row, run_example, run_snippets, servi
 from huggingface_hub import HfApi, ModelCard, constants
 from loopback_hub import TOKEN, make_hub, sha
 from safetensors.torch import load_file, save_file
-from transformers import AutoModel, AutoProcessor, pipeline
+from transformers import AutoModel, AutoProcessor, AutoTokenizer, pipeline
 from transformers.utils import hub as library
 
 from cife_cli import main
-from modeling_cife import STARTER, TASK, CifePipeline, InputError, load_fakeve, save_fakeve
+from modeling_cife import STARTER, TASK, CifePipeline, InputError, load_fakeve, pretrained, save_fakeve
 from modeling_cife.hub.cards import MARK
 from modeling_cife.training.trainer import CifeTrainer
 
@@ -155,6 +155,16 @@ def test_what_others_could_not_load_is_not_published(hub, make_model, processor,
     assert main(["publish", str(folder), "org/cife"]) == 2
     assert "lacks" in capsys.readouterr().err
     assert not hub
+
+
+def test_a_pinned_model_that_was_fetched_once_needs_no_network(hub, tiny_bart, monkeypatch):
+    files = {path.name: path.read_bytes() for path in Path(tiny_bart).iterdir()}
+    hub["org/pinned"], name = {"private": False, "commits": [files]}, f"org/pinned@{sha(0)}"
+    pretrained.fetch(AutoModel, name)
+    assert len(pretrained.fetch(AutoTokenizer, name)) > 50_000  # the model's files alone would give an empty one
+    monkeypatch.setattr("httpx2.Client.send", lambda *_, **__: pytest.fail("the Hub was asked"))
+    assert pretrained.fetch(AutoModel, name).name_or_path == "org/pinned"
+    assert len(pretrained.fetch(AutoTokenizer, name)) > 50_000
 
 
 def test_the_example_and_the_docs_run(hub, shareable, tmp_path, monkeypatch):
