@@ -1,7 +1,6 @@
 """Finds the cuts in a stream of frames, and keeps a bounded choice of them, upright."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import av
 import numpy as np
@@ -9,7 +8,7 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image, ImageOps
 
 FRAME_SIDE = 960
-HELD_SIDE = 1920
+HELD_SIDE = 1280
 THUMBNAIL_SIDE = 16
 SECONDS_BETWEEN_FRAMES = 0.25
 CUT_DISTANCE = 0.1
@@ -26,7 +25,7 @@ class Frame:
     stored: av.VideoFrame
     turn: tuple[bool, bool, bool]  # whether to transpose, mirror and flip it
 
-    @cached_property
+    @property
     def image(self) -> Image.Image:
         """Upright, in true proportions, and at most `FRAME_SIDE` pixels long."""
         transposed, mirrored, flipped = self.turn

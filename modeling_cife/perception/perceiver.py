@@ -128,8 +128,8 @@ class _Viewing:
     def regions(self) -> list[Region]:
         found = []
         for frame in self._distinct if self.using.detect_everywhere else self._keys:
-            scale = np.tile(np.divide(frame.size, frame.image.size), 2)
-            for region in load_detector(self.using.detector, self.using.device)(frame.image):
+            scale = np.tile(np.divide(frame.size, (image := frame.image).size), 2)
+            for region in load_detector(self.using.detector, self.using.device)(image):
                 box = tuple(np.multiply(region.box, scale).round(1).tolist())
                 found.append(replace(region, box=box, time=round(frame.time, 2)))
         return found
