@@ -21,6 +21,7 @@ from tempfile import TemporaryDirectory
 import av
 import numpy as np
 from transformers import AutoModelForImageTextToText, AutoModelForSeq2SeqLM, AutoProcessor, AutoTokenizer, pipeline
+from transformers.video_utils import load_video
 
 from modeling_cife import TASK
 from modeling_cife.perception.media import SAMPLE_RATE
@@ -66,13 +67,19 @@ def smolvlm() -> Callable[[Path], Stages]:
 
     def run(video: Path) -> Stages:
         watch = Stopwatch("decoding")
-        content = [{"type": "video", "path": str(video)}, {"type": "text", "text": f'Title: "{TITLE}"{QUESTION}'}]
+        # Its own sampling, through PyAV: the default decoder needs an FFmpeg on the system.
+        frames, about = load_video(
+            str(video), backend="pyav", sample_indices_fn=processor.video_processor.sample_frames
+        )
+        about.frames_indices = about.frames_indices[: len(frames)]  # a header can promise more frames than there are
+        content = [{"type": "video", "video": frames}, {"type": "text", "text": f'Title: "{TITLE}"{QUESTION}'}]
         inputs = processor.apply_chat_template(
             [{"role": "user", "content": content}],
             add_generation_prompt=True,
             tokenize=True,
             return_dict=True,
             return_tensors="pt",
+            processor_kwargs={"video_metadata": [about], "do_sample_frames": False},
         )
         watch("explanation")
         model.generate(**inputs, max_new_tokens=TOKENS, do_sample=False, use_cache=True)
@@ -98,7 +105,7 @@ def cife() -> Callable[[Path], Stages]:
     return run
 
 
-SYSTEMS = {"stock": stock, "smolvlm": smolvlm, "cife": cife}
+SYSTEMS = {"cife": cife, "stock": stock, "smolvlm": smolvlm}
 
 
 class Stopwatch:
@@ -128,6 +135,7 @@ def main() -> None:
         runs = [
             (name, video, system) for name, video in videos.items() for system in SYSTEMS if system in arguments.only
         ]
+        runs = [run for run in runs if run[2] != "smolvlm" or run[1].name == SPEECH]  # its time goes by length alone
         if "long" in arguments.only:
             minute = join(edit, Path(work, "1.mp4"), (1920, 1080))
             runs += [
