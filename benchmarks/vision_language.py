@@ -9,6 +9,7 @@ in OUT is not done again.
 import argparse
 import json
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from shutil import copytree
@@ -33,6 +34,7 @@ RUNS = ("untuned", *OVERRIDES)
 FIGURES = ("bleu1", "bleu4", "rouge2", "rougeL", "meteor", "sentbert", "auc", "honest_accused", "invented")
 # The words by which a trained explanation, outside its quotations, argues each verdict.
 ARGUES = {"consistent": "supports it", "unsure": "too little", "misleading": "otherwise|something else|cut in"}
+DENIES = r"(?i)^no\b|(not|n't) (\w+ )?(fit|match|relat|accurate|reflect)|mislead|unrelated to"
 
 
 def main() -> None:
@@ -106,6 +108,8 @@ def report_clips(run: str, trials: list[Trial], results: list[dict[str, Any]]) -
     argued = [[verdict for verdict, words in ARGUES.items() if re.search(words, text)] for text in own_words]
     agreeing = sum(verdicts == [result["verdict"]] for verdicts, result in zip(argued, results, strict=True))
     inventing = sum(bool(invented(trial.title, result)) for trial, result in pairs)
+    denied = Counter(trial.kind for trial, text in zip(trials, own_words, strict=True) if re.search(DENIES, text))
+    print(f"{run}: denies in other words that the title fits: {dict(denied)}")
     print(f"{run}: of {len(pairs)}, {agreeing} argue their verdict and {inventing} invent; misleading: {accused}")
 
 
