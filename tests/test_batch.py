@@ -70,6 +70,12 @@ def test_ids_stay_as_typed(tmp_path):
     assert [entry.id for entry in read_list(tmp_path / "a.json")] == ["1234567890123456789", "1.10", "0"]
 
 
+def test_pandas_nan_is_an_empty_cell(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"title": "a", "video": NaN, "transcript": "words"}')
+    (entry,) = read_list(tmp_path / "a.jsonl")
+    assert (entry.problem, entry.cells) == (None, {"title": "a", "transcript": "words"})
+
+
 def test_a_link_is_the_video_only_of_a_row_with_nothing_else(tmp_path):
     (tmp_path / "a.csv").write_text("title,url,transcript\na,https://a.test,\nb,https://b.test,words\n")
     assert [entry.cells.get("video") for entry in read_list(tmp_path / "a.csv")] == ["https://a.test", None]

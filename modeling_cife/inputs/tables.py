@@ -71,7 +71,11 @@ def _cells(where: str, pairs: Iterable[tuple[Any, Any]], column: Callable[[Any],
     cells: dict[str, Any] = {}
     for name, value in pairs:
         key, value = column(name), value.strip() if isinstance(value, str) else value
-        if key and value not in (None, "") and cells.setdefault(key, value) != value:
+        if not key or value in (None, ""):
+            continue
+        if key not in cells:
+            cells[key] = value
+        elif cells[key] != value:
             cells[PROBLEM] = f"{where} has two different values for {key!r}"
     return cells
 
