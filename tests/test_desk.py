@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import subprocess
 import sys
 from http.server import BaseHTTPRequestHandler
@@ -10,7 +11,7 @@ from shutil import copy, which
 import pytest
 import requests
 from bs4 import BeautifulSoup
-from conftest import SAMPLE, serving
+from conftest import ROOT, SAMPLE, serving
 from playwright.sync_api import expect, sync_playwright
 
 from cife_cli import main
@@ -118,3 +119,13 @@ def test_the_page_takes_uploads_only(address):
             event = requests.post(call, json={"data": [video, FALSE_TITLE, None]}).json()["event_id"]
             assert cause in requests.get(f"{call}/{event}").text
     assert not asked
+
+
+def test_the_space_serves_the_page():
+    command, environment = [sys.executable, "-u", "app.py"], os.environ | {"GRADIO_SERVER_NAME": "127.0.0.1"}
+    with subprocess.Popen(command, cwd=ROOT / "examples" / "space", env=environment, stdout=subprocess.PIPE) as space:
+        try:
+            address = next(line for line in space.stdout if b"http://" in line).split()[-1].decode()
+            assert requests.get(f"{address}/config").json()["title"] == "CIFE"
+        finally:
+            space.kill()

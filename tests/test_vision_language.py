@@ -146,7 +146,8 @@ def test_the_untuned_model_takes_a_clip_with_objects(tiny_vlm, cases):
 
 
 def test_the_training_script_and_the_pipeline_work_by_config_alone(backbone, tiny_vlm, tmp_path, capsys):
-    recipe = copytree(ROOT / "hub_configs" / f"cife-{backbone.replace('_', '-')}", tmp_path / "recipe")
+    family = "qwen2-vl" if backbone.startswith("qwen") else backbone
+    recipe = copytree(ROOT / "hub_configs" / f"cife-{family}", tmp_path / "recipe")
     assert read_recipe(str(recipe))[1].vision_language
     rows = [fake_row("a"), fake_row("b", ""), fake_row("c", "fv")]
     data = write_fakeve(tmp_path / "data", rows, {"train": ["a", "b"], "val": [], "test": ["c"]})

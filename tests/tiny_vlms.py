@@ -39,7 +39,7 @@ def llava():
     return config, tf.LlavaProcessor(pictures, tokenizer, 8, "default", chat, num_additional_image_tokens=1)
 
 
-def qwen2_vl():
+def qwen(config_class, processor_class, **vision):
     special = ["<|im_start|>", "<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
     tokenizer = byte_level(tf.Qwen2Tokenizer, *special, eos_token="<|im_end|>")
     pictures = tf.Qwen2VLImageProcessor(patch_size=8, size={"shortest_edge": 256, "longest_edge": 4096})
@@ -47,7 +47,7 @@ def qwen2_vl():
     chat = template("<|im_start|>user\n", picture, "<|im_end|>\n<|im_start|>assistant\n")
     names = ["vision_start_token_id", "vision_end_token_id", "image_token_id", "video_token_id"]
     rope = {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [2, 3, 3]}
-    config = tf.Qwen2VLConfig(
+    config = config_class(
         text_config={
             "vocab_size": len(tokenizer) + 9,
             "rope_parameters": rope,
@@ -55,11 +55,19 @@ def qwen2_vl():
             "eos_token_id": 0,
             **TEXT,
         },
-        vision_config={"depth": 1, "embed_dim": 16, "hidden_size": 32, "num_heads": 2, "patch_size": 8},
+        vision_config={"depth": 1, "hidden_size": 32, "num_heads": 2, "patch_size": 8, **vision},
         tie_word_embeddings=True,
         **dict(zip(names, tokenizer.convert_tokens_to_ids(special[1:]), strict=True)),
     )
-    return config, tf.Qwen2VLProcessor(pictures, tokenizer, tf.Qwen2VLVideoProcessor(), chat)
+    return config, processor_class(pictures, tokenizer, tf.Qwen2VLVideoProcessor(), chat)
+
+
+def qwen2_vl():
+    return qwen(tf.Qwen2VLConfig, tf.Qwen2VLProcessor, embed_dim=16)
+
+
+def qwen2_5_vl():
+    return qwen(tf.Qwen2_5_VLConfig, tf.Qwen2_5_VLProcessor, intermediate_size=16, out_hidden_size=32, window_size=32)
 
 
 def smolvlm():
@@ -77,7 +85,7 @@ def smolvlm():
     return config, tf.SmolVLMProcessor(pictures, tokenizer, tf.SmolVLMVideoProcessor(), 4, chat)
 
 
-FAMILIES = {family.__name__: family for family in (llava, qwen2_vl, smolvlm)}
+FAMILIES = {family.__name__: family for family in (llava, qwen2_vl, qwen2_5_vl, smolvlm)}
 
 
 def save(family, folder, seed=0):
