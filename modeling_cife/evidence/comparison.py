@@ -20,7 +20,8 @@ SENTENCES_TO_QUOTE = 4
 WORDS_OF_A_TOPIC = 15
 LOOSELY_RELATED = 0.25
 CLEAR_CONFLICT = 0.5
-CONFLICTS = ("said_against", "shown_against", "all_against", "neither_said_nor_seen")
+# Captions count only as read together: one by one, the "before" of a before-and-after clip contradicts its title.
+CONFLICTS = ("said_against", "all_against", "neither_said_nor_seen")
 
 # For each fault's name, a logistic regression: a weight for each signal's name, and "bias".
 Weights = dict[str, dict[str, float]]
