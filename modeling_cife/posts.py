@@ -53,7 +53,7 @@ class Post:
         if not isinstance(post, Mapping):
             raise InputError(f'a post is a dict such as {{"video": ..., "title": ...}}, not {type(post).__name__}')
         values: list[Any] = [post.get(field.name) for field in fields(cls)]
-        title, video, transcript, description = (None if isinstance(v, float) and math.isnan(v) else v for v in values)
+        title, video, transcript, description = (None if is_nan(value) else value for value in values)
         return cls(
             read_title(title) if names_file(title, INFO_SUFFIX) else title,  # type: ignore[arg-type]
             video,
@@ -75,3 +75,7 @@ class Post:
     @property
     def _spoken(self) -> str:
         return " ".join(text for _, _, text in parse_cues(self.transcript or "")) or self.transcript or ""
+
+
+def is_nan(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)

@@ -1,13 +1,12 @@
 """The posts of a list that someone saved from a spreadsheet or a script."""
 
-import math
 import re
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ..errors import InputError
-from ..posts import Post
+from ..posts import Post, is_nan
 from .tables import PROBLEM, read_table
 from .text_files import INFO_SUFFIX, SUBTITLE_SUFFIXES, names_file
 from .videos import is_url
@@ -63,7 +62,7 @@ def read_list(path: Path) -> list[Entry]:
         raise InputError(f"{path}: the list has no rows")
     has_ids, entries = any(name in row for _, row in rows for name in COLUMNS["id"]), []
     for number, (where, row) in enumerate(rows, 1):
-        row = {name: value for name, value in row.items() if not (isinstance(value, float) and math.isnan(value))}
+        row = {name: value for name, value in row.items() if not is_nan(value)}
         given = {field: row[name] for field, names in COLUMNS.items() for name in reversed(names) if name in row}
         if (link := given.pop("link", None)) and not given.keys() & SOURCES:
             given["video"] = link
