@@ -27,7 +27,7 @@ class Frame:
 
     @property
     def image(self) -> Image.Image:
-        """Upright, in true proportions, and at most `FRAME_SIDE` pixels long."""
+        """Upright, in true proportions, and at most `FRAME_SIDE` pixels long. Made anew each time, to save memory."""
         transposed, mirrored, flipped = self.turn
         width, height = _shrunk(self.size[::-1] if transposed else self.size, FRAME_SIDE)
         image = self.stored.to_image(width=width, height=height)
