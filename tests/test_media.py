@@ -91,6 +91,16 @@ def test_a_cut_off_tail_is_reported(tmp_path, suffix):
     assert (damage.part, damage.is_cut_off, damage.start) == ("picture", True, pytest.approx(5.5, abs=1))
 
 
+@pytest.mark.parametrize("suffix", [".ts", ".m2ts"])
+def test_a_transport_stream_is_reported_wherever_it_is_cut(tmp_path, suffix):
+    path = write_video(tmp_path / f"a{suffix}", np.random.default_rng(0).integers(0, 255, (24, 64, 64, 3), np.uint8))
+    whole = path.read_bytes()
+    assert not read_media(path).damage
+    for size in range(len(whole) // 2 | 1, len(whole) // 2 + 4000, 122):
+        path.write_bytes(whole[:size])
+        assert [damage.is_cut_off for damage in read_media(path).damage] == [True], size
+
+
 @pytest.mark.parametrize("limit", ["MAX_PIXELS", "MAX_BYTES"])
 def test_a_file_over_a_size_limit_is_refused_unread(monkeypatch, limit):
     monkeypatch.setattr(media, limit, 1000)

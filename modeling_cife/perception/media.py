@@ -27,6 +27,11 @@ MISSING_SECONDS = 0.5
 TAIL_SECONDS = 1
 # Playlists and concat scripts are left out on purpose: they make FFmpeg open other files and addresses.
 FORMATS = "mov,matroska,avi,flv,mpegts,mpeg,asf,ogg,gif,h264,hevc,m4v,mpegvideo,ivf,mxf,dv,mp3,wav,flac,aac,amr"
+# These state no length. FFmpeg measures it from their last timestamps, so it shrinks with a cut.
+MEASURED_FROM_TAIL = ("mpegts", "mpeg", "ogg")
+SYNC_BYTE = 0x47
+# For plain, timestamped and error-corrected transport packets: their size, and the bytes from the sync byte on.
+TRANSPORT_PACKETS = ((188, 188), (192, 188), (204, 204))
 PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"[playlist]", b"<MPD")
 # Decoders round sizes up, so theirs is a looser limit. It keeps them from making room for a huge frame.
 DECODER_LIMIT = {"max_pixels": str(2 * MAX_PIXELS)}
@@ -96,13 +101,17 @@ class _Track:
         if stream.type == "video":
             stream.codec_context.options = DECODER_LIMIT | {"skip_loop_filter": "noref"}
             # Decoding frames in parallel loses the errors of the last few, and then only a stated length shows a cut.
-            stream.thread_type = "AUTO" if container.duration else "SLICE"
+            states_length = container.duration and container.format.name not in MEASURED_FROM_TAIL
+            stream.thread_type = "AUTO" if states_length else "SLICE"
         for frame in self._frames(container, stream):
             time = self.end if frame.time is None else frame.time
             self.start, self.frames = self.start if self.frames else time, self.frames + 1
             self.end = max(self.end if self.frames > 1 else time, time + _seconds(frame, stream))
             _check_length(self.path, time - self.start)
             yield time, frame
+        # A decoder reads zeros past the end of a frame, and one time in five they pass for its rest.
+        if stream.type == "video" and container.format.name == "mpegts" and _ends_inside_packet(self.path):
+            self.failures.append(self.end)
 
     def damage(self, origin: float) -> list[Damage]:
         reached = max(0.0, self.end - origin) if self.frames else 0.0
@@ -128,6 +137,13 @@ class _Track:
                 yield from frames or ()
         except av.FFmpegError:
             self.failures += [self.end] * 2
+
+
+def _ends_inside_packet(path: str | os.PathLike[str]) -> bool:
+    with open(path, "rb") as file:
+        file.seek(max(0, os.path.getsize(path) - 1024))
+        tail = file.read()
+    return not any(set(tail[-last::-size]) == {SYNC_BYTE} for size, last in TRANSPORT_PACKETS)
 
 
 def _seconds(frame: Any, stream: Any) -> float:
