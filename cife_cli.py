@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
 
     from modeling_cife import STARTER, InputError
-    from modeling_cife.evidence.case import one_line
+    from modeling_cife.evidence.text import one_line
     from modeling_cife.perception.store import PREPARED_FOLDER
 
     if isinstance(sys.stdout, TextIOWrapper):  # a title may hold what the terminal's encoding lacks
@@ -98,6 +98,7 @@ def evaluate(parser: ArgumentParser) -> None:
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--untuned", action="store_true", help="score --model's vision-language base as published")
     instead.add_argument("--predictions", help="score this file, with the columns id and explanation, not a model")
+    parser.add_argument("--use_reader", action="store_true", help="for posts like those that the model was trained on")
     parser.add_argument("--against", help="another file of predictions, for paired differences")
     parser.add_argument("--output", type=Path, help="write the model's predictions to this new JSON Lines file")
     parser.add_argument("--batch_size", type=_positive, default=8)

@@ -20,7 +20,7 @@ EXTRAS["all"] = sorted({requirement for extra in EXTRAS.values() for requirement
 
 setup(
     name="modeling-cife",
-    version="0.2.0",
+    version="0.3.0",
     description="Says whether a news video and its title fit together, and explains why.",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -29,7 +29,7 @@ setup(
     packages=find_packages(include=["modeling_cife*"]),
     py_modules=["cife_cli"],
     package_data={
-        "modeling_cife": ["py.typed", "*/templates/*", "evidence/weights.json", "starter/*", "training/*.jsonl"]
+        "modeling_cife": ["py.typed", "*/templates/*", "data/*.json", "data/*.txt", "starter/*", "training/*.jsonl"]
     },
     entry_points={"console_scripts": ["cife = cife_cli:main"]},
     install_requires=[
@@ -54,6 +54,7 @@ setup(
         "pillow>=13,<14",
         "protobuf>=7,<8",  # with sentencepiece, for SigLIP's tokenizer
         "pyarrow>=27,<28",
+        "rapidfuzz>=4.0,<5",
         "rapidocr>=3.10,<4",
         "requests>=2.34,<3",
         "rouge_score>=0.1.2",

@@ -95,7 +95,7 @@ def cife() -> Callable[[Path], Stages]:
     def run(video: Path) -> Stages:
         watch = Stopwatch("damage")
         clip = explain.processor.observe(Post(TITLE, video), watch)
-        watch("comparison")
+        watch("examination")
         case = explain.processor.examine(TITLE, clip)
         watch("explanation")
         explain.explain_cases([case])

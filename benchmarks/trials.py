@@ -1,91 +1,58 @@
-"""The posts that the comparison is fitted on and measured with."""
+"""The posts that the judge is measured on: the public sets, and tampered copies of their videos."""
 
-import json
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tampering import dub, splice
+from tampering import burn, dub, splice
 from tqdm import tqdm
 
-from modeling_cife import load_fakeve
-from modeling_cife.labels import Reason
-from modeling_cife.perception.observations import Clip
+from modeling_cife.data.sources import Record, read_sources
 from modeling_cife.perception.perceiver import Perceiver
-from modeling_cife.training.counterfactuals import packaged_posts
 
-FAULT_OF = {
-    "fitting": None,
-    "twisted": Reason.CD,
-    "swapped": Reason.UNRELATED,
-    "dubbed": Reason.SV,
-    "spliced": Reason.ST,
-}
 MIN_DONOR_WORDS = 12
-CORPUS_POSTS = 100
 
 
 @dataclass(frozen=True)
-class Trial:
-    """`group` is the set that it belongs to, and `name` the clip or row, by which cross-validation splits."""
+class Trial(Record):
+    """`span` is where a splice lies."""
 
-    group: str
-    name: str
-    kind: str
-    title: str
-    clip: Clip
     span: tuple[float, float] | None = None
 
+    @property
+    def post(self) -> dict[str, str | None]:
+        return {"title": self.title, "video": self.video and str(self.video), "transcript": self.transcript}
 
-def clip_trials(folder: Path, perceiver: Perceiver) -> Iterator[Trial]:
-    """Each clip under its three titles, dubbed, spliced, under further titles, and as the text that it yields."""
-    entries = {entry["file"]: entry for entry in json.loads((folder / "clips.json").read_bytes())}
-    more = json.loads(Path(__file__).with_name("more_titles.json").read_bytes())["titles"]
-    clips = {name: perceiver(folder / name) for name in tqdm(entries, desc="Perceiving")}
-    rng = random.Random(0)
-    for name, entry in tqdm(entries.items(), desc="Tampering"):
-        clip, others = clips[name], [other for other in entries if other != name]
-        for kind in ("fitting", "twisted", "swapped"):
-            yield Trial("clips", name, kind, entry[kind], clip)
-            yield Trial("as text", name, kind, entry[kind], Clip.from_text(clip.transcript, clip.description))
-        voice = rng.choice([other for other in others if len(clips[other].transcript.split()) >= MIN_DONOR_WORDS])
-        yield Trial("clips", name, "dubbed", entry["fitting"], dub(clip, folder / voice, perceiver))
+
+def all_trials(data: Path, copies: Path, perceiver: Perceiver) -> list[Trial]:
+    """All that was not trained on. Tampered videos are written to `copies`, unless they are there."""
+    records = [Trial(**vars(record)) for record in read_sources(data) if record.split != "train"]
+    copies.mkdir(parents=True, exist_ok=True)
+    return [*records, *tampered(records, copies, perceiver), *burnt(records, copies)]
+
+
+def tampered(records: list[Trial], copies: Path, perceiver: Perceiver) -> Iterator[Trial]:
+    """Each clip under its fitting title, dubbed and spliced with others."""
+    clips, rng = [trial for trial in records if (trial.source, trial.kind) == ("clips", "honest")], random.Random(0)
+    words = {clip.name: len(perceiver(clip.video).transcript.split()) for clip in tqdm(clips, desc="Perceiving")}
+    for clip in tqdm(clips, desc="Tampering"):
+        others = [other for other in clips if other is not clip]
+        voice = rng.choice([other for other in others if words[other.name] >= MIN_DONOR_WORDS])
         donor, position = rng.choice(others), rng.choice([0.3, 0.5, 0.7, 1.0])
-        yield Trial(
-            "clips",
-            name,
-            "spliced",
-            entry["fitting"],
-            *splice(clip, folder / name, folder / donor, position, perceiver),
-        )
-        swapped = [entries[other]["fitting"] for other in rng.sample(others, 2)]
-        for kind, titles in {**more.get(name, {}), "swapped": swapped}.items():
-            yield from (Trial("more titles", name, kind, title, clip) for title in titles)
+        dubbed, spliced = (copies / f"{kind}-{clip.video.stem}.mp4" for kind in ("dubbed", "spliced"))
+        if not (span := spliced.with_suffix(".txt")).exists():
+            dub(clip.video, voice.video, dubbed)
+            span.write_text(" ".join(map(str, splice(clip.video, donor.video, position, spliced))))
+        yield replace(clip, kind="dubbed", video=dubbed)
+        yield replace(clip, kind="spliced", video=spliced, span=tuple(map(float, span.read_text().split())))
 
 
-def written_trials() -> Iterator[Trial]:
-    """The package's model-written posts, as text."""
-    posts, rng = packaged_posts(), random.Random(0)
-    for index, post in enumerate(posts):
-        clip = Clip.from_text(post.clip.transcript, post.clip.description)
-        other = rng.choice([other for other in posts if other is not post and other.clip.speech])
-        yield Trial("written", str(index), "fitting", post.title, clip)
-        yield Trial("written", str(index), "twisted", post.twisted or "", clip)
-        if index % 4 == 0:
-            yield Trial("written", str(index), "swapped", other.title, clip)
-        if index % 4 == 1:
-            dubbed = replace(clip, speech=Clip.from_text(other.clip.transcript).speech)
-            yield Trial("written", str(index), "dubbed", post.title, dubbed)
-
-
-def transcript_trials(folder: Path, split: str) -> Iterator[Trial]:
-    """Real titles of real news with their transcripts alone, and the same with the titles swapped."""
-    rng = random.Random(0)
-    rows = [row for row in load_fakeve(folder)[split] if row["aspect"] is None and row["transcript"]]
-    for index, row in enumerate(rng.sample(rows, min(len(rows), CORPUS_POSTS))):
-        clip = Clip.from_text(row["transcript"])
-        yield Trial(f"transcripts, {split}", row["video_id"], "fitting", row["title"], clip)
-        if index % 2:
-            other = rng.choice([other for other in rows if other["subject"] != row["subject"]])
-            yield Trial(f"transcripts, {split}", row["video_id"], "swapped", other["title"], clip)
+def burnt(records: list[Trial], copies: Path) -> Iterator[Trial]:
+    """Each post with an added clause, which is also written over its picture."""
+    added = {trial.name: trial for trial in records[::-1] if (trial.source, trial.kind) == ("posts", "not_found")}
+    for name, trial in tqdm(sorted(added.items()), desc="Burning"):
+        if not (copy := copies / f"burnt-{name}").exists():
+            burn(trial.video, trial.title, part := copy.with_name("part.mp4"))
+            part.rename(copy)
+        yield replace(trial, kind="burnt", video=copy)

@@ -15,14 +15,15 @@ from pathlib import Path
 from shutil import copytree
 from typing import Any
 
-from trials import FAULT_OF, Trial, clip_trials
+from trials import Trial, all_trials
 
-from modeling_cife import load_fakeve
+from modeling_cife import STARTER, load_fakeve
 from modeling_cife.app.evaluate import load_untuned, with_interval
 from modeling_cife.app.loading import load_pipeline
 from modeling_cife.evaluation.invention import invented
 from modeling_cife.evaluation.scores import Scored
 from modeling_cife.perception.store import PREPARED_FOLDER
+from modeling_cife.posts import Post
 from modeling_cife.training.arguments import parse_arguments
 from modeling_cife.training.assembly import read_recipe
 from modeling_cife.training.recipe import train
@@ -48,15 +49,16 @@ def main() -> None:
     for run in arguments.only:
         if run in OVERRIDES and not (out / run / "model.safetensors").exists():
             flags = f"--config_overrides {OVERRIDES[run]} --allow_missing_videos --num_train_epochs 1 --save_steps 50"
+            flags += " --judge_epochs 0"
             folders = ["--config", RECIPE, "--data", str(with_clips(data, seen, out / run / "data"))]
             train(*parse_arguments([*folders, "--output_dir", str(out / run), *flags.split()]))
 
     rows, corpus, clips = load_fakeve(data / "fmnv")["test"].to_list(), {}, {}
-    perceiver = read_recipe(RECIPE)[1].perceiver
+    perceiver = replace(read_recipe(RECIPE)[1].perceiver, cache=PREPARED_FOLDER)
     trials = [
         trial
-        for trial in clip_trials(data / "videos", replace(perceiver, cache=PREPARED_FOLDER))
-        if trial.group == "clips" and trial.name not in {entry["file"] for entry in seen}
+        for trial in all_trials(data, out / "videos", perceiver)
+        if trial.source == "clips" and trial.name not in {entry["file"] for entry in seen}
     ]
     for run in arguments.only:
         if not (saved := out / f"{run}.json").exists():
@@ -77,7 +79,7 @@ def with_clips(data: Path, entries: list[dict[str, Any]], folder: Path) -> Path:
     """The corpus, with each clip as two more honest rows. Training makes its fakes from them."""
     copytree(data / "fmnv", folder, dirs_exist_ok=True)
     (folder / "videos").mkdir(exist_ok=True)
-    more = json.loads(Path(__file__).with_name("more_titles.json").read_bytes())["titles"]
+    more = json.loads((STARTER.parent / "data" / "clip_titles.json").read_bytes())["titles"]
     rows = json.loads((folder / "data.json").read_bytes())
     ids = (split := folder / "data-split" / "vid_train.txt").read_text().split()
     for entry in entries:
@@ -96,14 +98,16 @@ def predict(run: str, out: Path, rows: list[dict[str, Any]], trials: list[Trial]
     explain = load_untuned(RECIPE, dtype="bfloat16") if run == "untuned" else load_pipeline(name, dtype="bfloat16")
     if run in OVERRIDES:
         explain.model.merge_and_unload()
-    cases = [explain.processor.examine(trial.title, trial.clip) for trial in trials]
+    explain.processor.cache = PREPARED_FOLDER
+    cases = [explain.processor.examine(t.title, explain.processor.observe(Post(t.title, t.video))) for t in trials]
     on_clips = [result for at in range(0, len(cases), 5) for result in explain.explain_cases(cases[at : at + 5])]
+    explain.model.config.use_reader = True
     return [list(explain_rows(rows, explain, 16).values()), on_clips]
 
 
 def report_clips(run: str, trials: list[Trial], results: list[dict[str, Any]]) -> None:
     pairs = list(zip(trials, results, strict=True))
-    accused = {kind: sum(r["verdict"] == "misleading" for t, r in pairs if t.kind == kind) for kind in FAULT_OF}
+    accused = dict(Counter(trial.kind for trial, result in pairs if result["verdict"] == "misleading"))
     own_words = [re.sub('"[^"]*"', "", result["explanation"]) for result in results]
     argued = [[verdict for verdict, words in ARGUES.items() if re.search(words, text)] for text in own_words]
     agreeing = sum(verdicts == [result["verdict"]] for verdicts, result in zip(argued, results, strict=True))

@@ -13,8 +13,10 @@ from .backbones import BACKBONES, Backbone
 from .checkpoints import BASE_OPTIONS
 from .configuration_cife import CifeConfig
 from .errors import InputError
+from .formats import CHECKPOINT_VERSION
 from .hub.sharing import AUTO_MAP, Shareable, saved
 from .kernels import use_onednn
+from .model.migration import migrate
 from .pretrained import HUB_OPTIONS, fetch, fetch_with, load_tokenizer, quiet
 
 Adapter = tuple[CifeConfig, GenerationConfig, dict[str, Tensor]]
@@ -53,6 +55,9 @@ class CifePreTrainedModel(Shareable, PreTrainedModel):
             text.update({"attention_dropout": 0.0, "activation_dropout": 0.0})
         config.pad_token_id = load_tokenizer(config.base_model).pad_token_id
         config.frame_size = fetch(AutoConfig, config.frame_encoder).num_features if config.frame_encoder else 0
+        config.format_version = CHECKPOINT_VERSION
+        if config.use_verdict:
+            checkpoints.size_judge(config)
         base = checkpoints.load_base(config, **options)
         config.trained_on, config.base_digest = config.base_model, checkpoints.digest(base)
         return cls(config, base).train()
@@ -64,7 +69,7 @@ class CifePreTrainedModel(Shareable, PreTrainedModel):
         if (dtype := kwargs.pop("dtype", None) or kwargs.pop("torch_dtype", None)) not in (None, "auto"):
             options["dtype"] = dtype
         config, decoding, weights = _read(name, config, **kwargs)
-        fetch_with([config.base_model], kwargs)
+        fetch_with([config.base_model, config.judge_model], kwargs)
         if config.lora_rank:
             checkpoints.check_base(config, config.base_model, checkpoints.base_architecture(config))
             base = checkpoints.load_base(config, **options)
@@ -177,4 +182,4 @@ def _read(name: str | os.PathLike[str], config: Any = None, **kwargs: Any) -> Ad
         config, _ = CifeConfig.from_pretrained(config or name, return_unused_kwargs=True, **place, **kwargs)
     config, weights = deepcopy(config), checkpoints.read_weights(str(name), **place)
     config.name_or_path = str(name)
-    return config, decoding or GenerationConfig.from_pretrained(name, **place), weights
+    return config, decoding or GenerationConfig.from_pretrained(name, **place), migrate(config, weights)

@@ -45,6 +45,16 @@ def base_architecture(config: CifeConfig) -> Any:
     return architecture
 
 
+def size_judge(config: CifeConfig) -> None:
+    """Fill in what the judge's entailment model decides."""
+    entailer = fetch(AutoConfig, config.judge_model)
+    labels = {label.lower() for label in entailer.id2label.values()}
+    if entailer.model_type != "deberta-v2" or labels != {"entailment", "neutral", "contradiction"}:
+        raise InputError(f"{config.judge_model} is not a DeBERTa-v2 or v3 for entailment, neutral and contradiction")
+    config.judge_hidden_size, config.judge_intermediate_size = entailer.hidden_size, entailer.intermediate_size
+    config.judge_layers = min(config.judge_layers, entailer.num_hidden_layers)
+
+
 def load_base(config: CifeConfig, weights: dict[str, Tensor] | None = None, **options: Any) -> Any:
     """The base model, from a full checkpoint's `weights` or else from its own repository."""
     auto_class = BACKBONES[config.backbone].auto_class

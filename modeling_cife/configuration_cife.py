@@ -8,13 +8,15 @@ from transformers.configuration_utils import SubConfigSpec
 
 from . import pretrained
 from .errors import InputError
-from .formats import FORMAT_VERSION, check_format
+from .formats import CHECKPOINT_VERSION, check_format
 from .hub.sharing import Shareable
 
 CHOICES = {
     "backbone": ("mrgt", "haav", "amfm", "vision_language"),
     "ieam_reading": ("entries", "prototypes", "reweighted"),
 }
+JUDGE_SHAPE = ("judge_model", "judge_hidden_size", "judge_intermediate_size", "judge_layers", "judge_rank")
+CUT_OFFS = ("misleading_above", "doubted_above", "supported_above", "confirmed_above", "heard_above")
 
 
 @strict
@@ -42,16 +44,24 @@ class CifeConfig(Shareable, PreTrainedConfig):
         frame_encoder: The timm model whose frame features are part of the input, if any. `frame_size` is their width.
         use_verdict: Whether there is a verdict for the decoder to follow. If not, every verdict is `unsure`.
         use_grounding: Whether names, numbers and quotations are held to the input while decoding.
+        judge_model: The entailment model under the judge, a DeBERTa-v2 or v3. `from_base` fills in its two sizes.
+        judge_layers: How many of its top layers have the judge's adapter, whose rank is `judge_rank`.
+        misleading_above: The score over which a post is accused. This and the next four are fitted on validation.
+        doubted_above: The score over which a post is not cleared.
+        supported_above: The probability over which a claim holds, but for a name, place or date.
+        confirmed_above: The probability over which it holds in every detail.
+        heard_above: The match over which a quotation counts as heard.
+        use_reader: Whether the reader joins the judge, on every post, and fakes are explained as the annotations are.
         reader_loss_weight: The weight of the verdict and aspect loss beside the explanation loss.
         reader_judges: Whether the training rows held both honest posts and fakes, so that the reader knows verdicts.
         explains_honest_posts: Whether training held any honest post. If not, every verdict is `unsure`.
-        verdict_weights: For a familiar post, the weights of the reader's and the comparison's log-odds, and a bias.
+        verdict_weights: With `use_reader`, the weights of the reader's and the judge's log-odds, and a bias.
     """
 
     model_type = "cife"
     sub_configs_defaults = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="bart")}  # noqa: RUF012
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = CHECKPOINT_VERSION
     backbone: str = "mrgt"
     base_model: str = pretrained.BART
     text_config: dict | PreTrainedConfig | None = None
@@ -83,6 +93,18 @@ class CifeConfig(Shareable, PreTrainedConfig):
 
     use_verdict: bool = True
     use_grounding: bool = True
+    judge_model: str = pretrained.DEBERTA
+    judge_hidden_size: int = 1024
+    judge_intermediate_size: int = 4096
+    judge_layers: int = 12
+    judge_rank: int = 16
+    misleading_above: float = 0.8
+    doubted_above: float = 0.4
+    supported_above: float = 0.5
+    confirmed_above: float = 0.5
+    heard_above: float = 0.75
+
+    use_reader: bool = False
     reader_loss_weight: float = 0.3
     reader_judges: bool = True
     explains_honest_posts: bool = True
@@ -93,7 +115,7 @@ class CifeConfig(Shareable, PreTrainedConfig):
     pad_token_id: int | None = 1
 
     def __post_init__(self, **kwargs: Any) -> None:
-        check_format(self.format_version, "The checkpoint")
+        check_format(self.format_version, CHECKPOINT_VERSION, "The checkpoint")
         self.check_choices()
         super().__post_init__(**kwargs)
 

@@ -1,10 +1,14 @@
-"""The version of everything that users store: checkpoints, dictionaries and prepared features."""
+"""The version of each thing that users store."""
 
 from .errors import InputError
 
-FORMAT_VERSION = 1
+CHECKPOINT_VERSION = 2
+DICTIONARY_VERSION = 1
+FEATURES_VERSION = 2
+PREDICTIONS_VERSION = 1
+BATCH_VERSION = 2
 
 
-def check_format(version: int, what: str) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(f"{what} has format version {version}, and this release reads up to {FORMAT_VERSION}")
+def check_format(version: int, newest: int, what: str) -> None:
+    if version > newest:
+        raise InputError(f"{what} has format version {version}, and this release reads up to {newest}")

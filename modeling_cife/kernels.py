@@ -76,7 +76,7 @@ class _Int8(nn.Module):
 class Int8Linear(_Int8):
     def forward(self, inputs: Tensor) -> Tensor:
         rows = inputs.reshape(-1, inputs.shape[-1])
-        if len(rows) > FEW_TOKENS:
+        if len(rows) > FEW_TOKENS or inputs.requires_grad:
             return linear(inputs, self.weight, self.bias)
         # This kernel is vectorised only for bfloat16, which it widens itself, and so needs no instructions for.
         outputs = torch._weight_int8pack_mm(rows.bfloat16().contiguous(), self.integers, self.scales.bfloat16())

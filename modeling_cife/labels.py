@@ -10,10 +10,14 @@ ASPECT_NAMES = {
     "CA": "Contrived absurdity",
 }
 ASPECTS = tuple(ASPECT_NAMES)
+DOUBT_NAMES = {
+    "no_claim": "The title claims nothing that can be checked",
+    "not_found": "Not all of it is in the video",
+    "weak_conflict": "It may conflict with the video",
+    "not_understood": "The post was not understood",
+}
 IGNORE = -100
 MAX_LABEL_TOKENS = 160
-# A score between these two is `unsure`.
-CONSISTENT_BELOW, MISLEADING_ABOVE = 0.4, 0.6
 
 
 class Verdict(IntEnum):
@@ -34,8 +38,34 @@ class Reason(IntEnum):
     UNREADABLE = 6
 
 
-# What comparing a title with a clip can find wrong, in the order of the model's `suspicions` input.
+class Finding(IntEnum):
+    """What the judge makes of a claim. An `OPEN` one holds, but for a name, place or date that nothing confirms."""
+
+    SUPPORTED = 0
+    OPEN = 1
+    NOT_FOUND = 2
+    CONTRADICTED = 3
+    UNRELATED = 4
+    NO_CLAIM = 5
+
+
+class Doubt(IntEnum):
+    """Why a verdict is `unsure`."""
+
+    NO_CLAIM = 0
+    NOT_FOUND = 1
+    WEAK_CONFLICT = 2
+    NOT_UNDERSTOOD = 3
+
+
+# What judging a post can find wrong with it.
 FAULTS = (Reason.CD, Reason.UNRELATED, Reason.ST, Reason.SV)
+# The model's `signals` input.
+SIGNALS = (
+    *("related", "seen", "has_footage", "has_frames", "has_speech", "text_length"),
+    *("speech_length", "speech_on_title", "speech_on_footage", "speech_seen"),
+    *("has_splice", "splice_apart", "splice_off_subject", "splice_resumes", "splice_one_scene", "splice_filler"),
+)
 
 
 class Segment(IntEnum):

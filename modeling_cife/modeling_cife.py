@@ -12,13 +12,16 @@ from transformers.utils import ModelOutput
 from .adapters import CifePreTrainedModel
 from .backbones import BACKBONES
 from .backbones.base import Adjustment, Encoded, Tokens
-from .encoding import POST_INPUTS
+from .encoding.posts import POST_INPUTS
 from .errors import InputError
 from .grounding import Grounded, token_bytes
 from .interventions.ieam import Ieam
 from .interventions.ivod import Ivod
-from .labels import IGNORE, Reason, Segment, Verdict
-from .verdict import Judgement, Reader, decide
+from .labels import FAULTS, IGNORE, Doubt, Reason, Segment, Verdict
+from .model.choosing import keep_chosen, lead_passages
+from .model.judge import Judge
+from .model.reader import Reader, with_reader
+from .model.verdict import Judgement, Scales, decide_each, no_verdict
 
 TOKENS_PER_CATEGORY = 4
 
@@ -27,7 +30,9 @@ TOKENS_PER_CATEGORY = 4
 class CifeOutput(ModelOutput):
     """`logits` are the explanation's. `memory` is `F + E_I` and the condition.
 
-    `row_losses` is each explanation's cross-entropy, summed over its tokens.
+    `row_losses` is each explanation's cross-entropy, summed over its tokens. `doubts` has the `Doubt` of an unsure
+    verdict, and `findings` (B, C) each claim's `Finding`. `word_scores` (B, C, W) is the probability that a word is
+    wrong, and `passage_scores` (B, C, P) that a passage decides the claim. The explanation quotes the passage `leads`.
     """
 
     loss: Tensor | None = None
@@ -38,6 +43,11 @@ class CifeOutput(ModelOutput):
     memory: Tensor | None = None
     memory_mask: Tensor | None = None
     row_losses: Tensor | None = None
+    doubts: Tensor | None = None
+    findings: Tensor | None = None
+    word_scores: Tensor | None = None
+    passage_scores: Tensor | None = None
+    leads: Tensor | None = None
 
 
 @dataclass
@@ -51,6 +61,8 @@ class _Judged(Adjustment):
             scores=self.judgement.scores,
             aspect_scores=self.judgement.aspect_scores,
             verdicts=self.judgement.verdicts,
+            doubts=self.judgement.doubts,
+            findings=self.judgement.findings,
             memory=self.encoded.states + self.residual + self.condition,
             memory_mask=self.encoded.mask,
             **fields,
@@ -79,6 +91,9 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
             pooled=config.ieam_reading == "prototypes",
         )
         self.reader = Reader(hidden, words.num_embeddings)
+        if config.use_verdict:
+            # It trains by a loss of its own, on claims. No gradient of an explanation reaches it.
+            self.judge, self.scales = Judge(config).requires_grad_(False), Scales()
         self.verdict_embedding = nn.Embedding(len(Verdict), hidden)
         self.reason_embedding = nn.Embedding(len(Reason), hidden)
         self.style_embedding = nn.Embedding(2, hidden)  # 1: as the annotations are written; 0: quoting the evidence
@@ -113,7 +128,8 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
             start = self.generation_config.decoder_start_token_id or 0
             decoder_input_ids = nn.functional.pad(labels[:, :-1], (1, 0), value=start)
             decoder_input_ids[decoder_input_ids == IGNORE] = self.config.pad_token_id or 0
-        adjust = partial(self._adjust, post, conditions, own_rows)
+        judgement, found = self._judge(post, inputs)
+        adjust = partial(self._adjust, post, judgement, conditions, own_rows)
         judged, logits = self.backbone.decode(self._embed(post), adjust, decoder_input_ids, **inputs)
 
         losses, row_losses = [], None
@@ -125,7 +141,7 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
         if class_labels is not None and self.config.use_verdict:
             losses.append(self.config.reader_loss_weight * _cross_entropy(judged.state_logits, class_labels).mean())
         loss = sum(losses, judged.encoded.loss) if losses else None
-        return judged.output(loss=loss, logits=logits, row_losses=row_losses)  # type: ignore[arg-type]
+        return judged.output(loss=loss, logits=logits, row_losses=row_losses, **found)  # type: ignore[arg-type]
 
     @torch.no_grad()
     def generate(self, input_ids: Tensor | None = None, **kwargs: Any) -> Any:  # type: ignore[override]
@@ -138,14 +154,15 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
         post = _take_post(kwargs)
         for answer in ("labels", "conditions", "class_labels", "own_rows"):
             kwargs.pop(answer, None)
+        judgement, found = self._judge(post, kwargs)
         processors = LogitsProcessorList(kwargs.pop("logits_processor", None) or [])
         if self.config.use_grounding if grounded is None else grounded:
             pieces = token_bytes(self.config.base_model, self.reader.idf.shape[1])
             processors.append(Grounded(post["input_ids"], pieces))
         self.backbone.base.generation_config = _adapt_defaults(self.generation_config, kwargs)
-        adjust = partial(self._adjust, post, None, None)
+        adjust = partial(self._adjust, post, judgement, None, None)
         judged, generated = self.backbone.generate(self._embed(post), adjust, logits_processor=processors, **kwargs)
-        return judged.output(), generated
+        return judged.output(**found), generated
 
     def recognise(self, features: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
         """Regions' features and class probabilities after IVOD, or the detector's own with IVOD off."""
@@ -154,6 +171,23 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
             return features, probabilities
         features, logits = self.ivod(features, probabilities)
         return features, logits.softmax(-1)
+
+    def _judge(self, post: dict[str, Tensor], inputs: dict[str, Any]) -> tuple[Judgement, dict[str, Tensor]]:
+        """The verdict, claim by claim. It cuts the `post` and the base model's `inputs` down to what will be quoted."""
+        found = {}
+        if self.config.use_verdict:
+            read = self.judge.read(post["claim_ids"], post["claim_mask"], post["claim_parts"])
+            judgement = decide_each(self.config, self.scales, read, post)
+            found = {"word_scores": read.words, "passage_scores": read.passages}
+            leads = lead_passages(judgement, read.passages, post["leads"])
+        else:
+            judgement, leads = no_verdict(post["claim_mask"].any(-1)), post["leads"][:, FAULTS.index(Reason.UNRELATED)]
+        side = "left" if self.config.is_vision_language else "right"
+        for name, kept in keep_chosen(
+            post | inputs, judgement.decisive, leads, self.config.pad_token_id or 0, side
+        ).items():
+            (post if name in post else inputs)[name] = kept
+        return judgement, found | {"leads": leads}
 
     def _embed(self, post: dict[str, Tensor]) -> Tokens:
         """X = {T, X_I, A}. An object slot with no category holds the post's next region."""
@@ -184,25 +218,33 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
         return embeddings.index_put((slots,), frames[present].to(embeddings.dtype))
 
     def _adjust(
-        self, post: dict[str, Tensor], conditions: Tensor | None, own_rows: Tensor | None, encoded: Encoded
+        self,
+        post: dict[str, Tensor],
+        judgement: Judgement,
+        conditions: Tensor | None,
+        own_rows: Tensor | None,
+        encoded: Encoded,
     ) -> _Judged:
-        """From F: the verdict, E_I, and the condition that makes the explanation argue that verdict."""
+        """From F: the reader's say, E_I, and the condition that makes the explanation argue the verdict."""
         states = encoded.states.to(self.ivod.confounders.dtype)  # F: (B, S, D)
         state_logits = self.reader(states, encoded.segments)
-        word_logits = self.reader.word_logits(post["input_ids"], post["segment_ids"], post["similarities"])
-        reader_logits = (state_logits.detach() + word_logits) / 2
-        judgement = decide(self.config, reader_logits, post["suspicions"], post["familiar"], post["abstain"])
+        if self.config.use_verdict and self.config.use_reader:
+            word_logits = self.reader.word_logits(post["input_ids"], post["segment_ids"], post["similarities"])
+            is_readable = post["abstain"] != Doubt.NOT_UNDERSTOOD
+            judgement = with_reader(self.config, judgement, (state_logits.detach() + word_logits) / 2, is_readable)
 
         nothing = torch.zeros_like(states)
         residual = self.ieam(states, own_rows) if self.config.has_ieam else nothing
         condition = (
-            self._condition(judgement, conditions, post["familiar"]) if self.config.use_verdict else nothing[:, 0]
+            self._condition(judgement, conditions, post["annotated"]) if self.config.use_verdict else nothing[:, 0]
         )
         return _Judged(residual, condition[:, None], encoded, state_logits, judgement)
 
-    def _condition(self, judgement: Judgement, conditions: Tensor | None, familiar: Tensor) -> Tensor:
+    def _condition(self, judgement: Judgement, conditions: Tensor | None, annotated: Tensor) -> Tensor:
         verdicts, reasons = (judgement.verdicts, judgement.reasons) if conditions is None else conditions.unbind(-1)
-        annotated = familiar & (reasons <= Reason.CA)
+        if conditions is None:
+            annotated = annotated | self.config.use_reader | (not self.config.explains_honest_posts)
+        annotated = annotated & (reasons <= Reason.CA)
         if conditions is None and not self.config.explains_honest_posts:
             verdicts = torch.full_like(verdicts, Verdict.MISLEADING)  # the only verdict that its decoder has seen
         return (

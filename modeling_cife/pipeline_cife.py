@@ -1,6 +1,7 @@
 """The `fake-news-video-explanation` pipeline."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
@@ -8,15 +9,21 @@ from itertools import islice
 from typing import Any
 
 import torch
+from torch import Tensor
 from transformers import Pipeline
 
+from .encoding.claims import CLAIM_TOKENS, encode_claims
 from .errors import InputError
 from .evidence.case import Case, clock
+from .evidence.findings import Answer, as_evidence
 from .hardware import best_batch_size, fastest_dtype
 from .hub.sharing import Shareable
-from .labels import ASPECTS, Verdict
-from .perception.observations import Damage, Observation, Region
+from .labels import ASPECTS, Doubt, Verdict
+from .model.verdict import find
+from .perception.observations import Damage, Region
 from .posts import Post
+
+MAX_EVIDENCE = 5
 
 
 class CifePipeline(Shareable, Pipeline):
@@ -40,6 +47,7 @@ class CifePipeline(Shareable, Pipeline):
         used, built_for = self.processor.perceiver.detector, self.model.config.detector
         if used != built_for:
             raise InputError(f"the processor detects with {used}, but the model's dictionary was built for {built_for}")
+        self.processor.judge_model = self.model.config.judge_model
 
     def __call__(self, inputs: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         if isinstance(inputs, Mapping | str | bytes) or not isinstance(inputs, Iterable):
@@ -82,11 +90,13 @@ class CifePipeline(Shareable, Pipeline):
             nullcontext() if self.device.type == "cpu" else torch.autocast(self.device.type, fastest_dtype(self.device))
         ):
             output, generated = self.model.explain(**input_tensors["inputs"], **options)
+        cases: list[Case] = input_tensors["cases"]
         return {
-            "cases": input_tensors["cases"],
-            "objects": [self._objects(case.clip.regions) for case in input_tensors["cases"]],
+            "cases": cases,
+            "answers": [self._answers(case, output, row) for row, case in enumerate(cases)],
+            "objects": [self._objects(case.clip.regions) for case in cases],
             "sequences": getattr(generated, "sequences", generated),
-            **{name: output[name] for name in ("scores", "aspect_scores", "verdicts")},
+            **{name: output[name] for name in ("scores", "aspect_scores", "verdicts", "doubts", "leads")},
         }
 
     def postprocess(self, model_outputs: Any, **_: Any) -> list[dict[str, Any]]:
@@ -98,14 +108,19 @@ class CifePipeline(Shareable, Pipeline):
                 Verdict(int(model_outputs["verdicts"][index])),
                 model_outputs["aspect_scores"][index],
             )
+            answers, doubt, lead = (model_outputs[name][index] for name in ("answers", "doubts", "leads"))
+            evidence = [case.passages[int(lead)]] if lead >= 0 else case.evidence[:1]
+            evidence += [seen for pair in answers for answer in pair if answer for seen in answer.evidence]
             results.append(
                 {
                     "explanation": texts[index * len(texts) // len(cases)].strip(),
                     "verdict": verdict.name.lower(),
                     "score": float(model_outputs["scores"][index]),
+                    "claims": [claim for answer, rest in answers for claim in answer.claims(case.title, rest)],
+                    "reason": Doubt(int(doubt)).name.lower() if doubt >= 0 else None,
                     "aspect": ASPECTS[int(aspect_scores.argmax())] if verdict == Verdict.MISLEADING else None,
                     "aspect_scores": dict(zip(ASPECTS, aspect_scores.tolist(), strict=True)),
-                    "evidence": [_evidence(seen) for seen in case.evidence],
+                    "evidence": [as_evidence(seen) for seen in dict.fromkeys(evidence)][:MAX_EVIDENCE],
                     "transcript": case.clip.transcript,
                     "description": case.clip.description,
                     "objects": model_outputs["objects"][index],
@@ -117,6 +132,34 @@ class CifePipeline(Shareable, Pipeline):
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:
         self.processor.save_pretrained(save_directory)
         self.model.save_pretrained(save_directory, **kwargs)
+
+    def _answers(self, case: Case, output: Any, row: int) -> list[tuple[Answer, Answer | None]]:
+        """For each sentence, the judge's answer, and that on the rest of it if only some of its clauses fail."""
+        if not self.model.config.use_verdict:
+            return []
+        answers = self._as_answers(case, output.findings[row], output.word_scores[row], output.passage_scores[row])
+        remainders = {place: rest for place, answer in enumerate(answers) if (rest := answer.remainder())}
+        rests = {}
+        if remainders:
+            again = Case(case.title, case.clip, questions=list(remainders.values()))
+            inputs = {
+                k: v[None].to(self.device) for k, v in encode_claims(again, self.processor.judge_tokenizer).items()
+            }
+            read = self.model.judge.read(*(inputs[name] for name in CLAIM_TOKENS))
+            findings = find(self.model.config, read.findings, inputs["claim_quotations"])
+            rests = dict(
+                zip(remainders, self._as_answers(again, findings[0], read.words[0], read.passages[0]), strict=True)
+            )
+        return [(answer, rests.get(place)) for place, answer in enumerate(answers)]
+
+    def _as_answers(self, case: Case, findings: Tensor, words: Tensor, passages: Tensor) -> list[Answer]:
+        known, heard_above = case.passages, self.model.config.heard_above
+        return [
+            Answer.of(question, finding, wrongness, defaultdict(float, zip(known, shares, strict=False)), heard_above)
+            for question, finding, wrongness, shares in zip(
+                case.questions, findings.tolist(), words.tolist(), passages.tolist(), strict=False
+            )
+        ]
 
     def _objects(self, regions: list[Region]) -> list[dict[str, Any]]:
         """Each region under the label that IVOD gives it."""
@@ -135,12 +178,6 @@ class CifePipeline(Shareable, Pipeline):
             }
             for region, share, index in zip(regions, shares.tolist(), classes.tolist(), strict=True)
         ]
-
-
-def _evidence(seen: Observation) -> dict[str, Any]:
-    source = "speech" if seen.source == "speech" else "frame"
-    text = f"On screen: {seen.text}" if seen.source == "screen" else seen.text
-    return {"source": source, "start": seen.start, "end": seen.end, "text": text}
 
 
 def _warning(damage: Damage) -> str:

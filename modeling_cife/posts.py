@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from .errors import InputError
-from .evidence.case import plain
 from .evidence.language import is_english
+from .evidence.text import plain
 from .inputs.text_files import INFO_SUFFIX, SUBTITLE_SUFFIXES, names_file, parse_cues, read_subtitles, read_title
 from .inputs.videos import is_video
 from .perception.observations import Clip, timed_sentences
@@ -18,7 +18,7 @@ MAX_TEXT_CHARACTERS = 500_000
 
 @dataclass(frozen=True)
 class Post:
-    """A title, and at least one of the rest. A transcript or a description replaces that part of perception.
+    """A title, and at least one of the rest. A transcript replaces the speech, and a description adds to the footage.
 
     The video is a path, an http(s) address, bytes, a file object or a cell of a `datasets.Video` column. The transcript
     may be the content of an SRT or WebVTT file.

@@ -1,4 +1,4 @@
-"""From posts to the model's inputs: perceive the clip, compare it with the title, encode both."""
+"""From posts to the model's inputs: perceive the clip, lay the title's claims beside it, encode both."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -11,23 +11,23 @@ from transformers import BatchFeature, ProcessorMixin
 from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME, cached_file
 
 from . import pretrained
-from .encoding import MAX_TOKENS, POST_INPUTS, Row, collate, encode_case, encode_explanation
+from .encoding.claims import encode_claims
+from .encoding.posts import MAX_TOKENS, POST_INPUTS, Row, collate, encode_case, encode_explanation
 from .errors import InputError
-from .evidence.case import Case, plain
-from .evidence.comparison import MAX_EVIDENCE, Comparer
-from .evidence.similarity import Meanings
-from .formats import FORMAT_VERSION, check_format
+from .evidence.case import Case
+from .evidence.claims import find_claims
+from .evidence.examiner import Examiner
+from .formats import CHECKPOINT_VERSION, check_format
 from .hub.sharing import AUTO_MAP, Shareable, saved
 from .inputs.videos import local_video
+from .labels import Doubt
+from .model.migration import RETIRED_SETTINGS
 from .perception.observations import Clip
 from .perception.perceiver import Perceiver
 from .perception.store import RECENT_FOLDER
 from .posts import Post
 from .prompts import Prompter
-from .vocabulary import Categories, keywords
-
-MIN_SUMMARY_WORDS = 45
-MIN_SUMMARY_SHARE = 0.22
+from .vocabulary import Categories
 
 
 class CifeProcessor(Shareable, ProcessorMixin):
@@ -37,13 +37,12 @@ class CifeProcessor(Shareable, ProcessorMixin):
         base_model: Whose tokenizer to use.
         sentence_encoder: The model behind every similarity of text.
         perception: Fields of `Perceiver` to change.
-        comparison: Fields of `Comparer` to change.
+        evidence: Fields of `Examiner` to change.
         categories: The keywords of each category of the object dictionary.
         num_objects: K, the visual semantic words of a post.
         max_tokens: Changes to how much of the `title`, `footage`, `speech` and `screen` the encoder reads.
-        use_evidence: Whether the title is compared with the clip, and the strongest finding put in the input.
-        familiar_kinds: The kinds of post, as `kind` names them, that the labelled training rows had.
-        summary_words: The words that are common in those rows' descriptions and foreign to plain captions.
+        use_evidence: Whether the title's claims are put to the judge, and its evidence put in the input.
+        judge_model: Whose tokenizer to use for the judge.
         vision_language: Whether posts go in `base_model`'s chat template, behind `perception["max_pictures"]` frames.
         image_options: Changes to that model's image processor, which set what a frame costs.
     """
@@ -57,25 +56,23 @@ class CifeProcessor(Shareable, ProcessorMixin):
         base_model: str = pretrained.BART,
         sentence_encoder: str = pretrained.MINILM,
         perception: dict[str, Any] | None = None,
-        comparison: dict[str, Any] | None = None,
+        evidence: dict[str, Any] | None = None,
         categories: Categories | None = None,
         num_objects: int = 8,
         max_tokens: dict[str, int] | None = None,
         use_evidence: bool = True,
-        familiar_kinds: Sequence[str] = (),
-        summary_words: Sequence[str] = (),
-        format_version: int = FORMAT_VERSION,
+        judge_model: str = pretrained.DEBERTA,
+        format_version: int = CHECKPOINT_VERSION,
         vision_language: bool = False,
         image_options: dict[str, Any] | None = None,
     ) -> None:
-        check_format(format_version, "The processor")
+        check_format(format_version, CHECKPOINT_VERSION, "The processor")
         self.base_model, self.sentence_encoder = base_model, sentence_encoder
-        self.perception, self.comparison = perception or {}, comparison or {}
+        self.perception, self.evidence = perception or {}, evidence or {}
         # Saving sorts the keys, so a category's index is its place in sorted order.
         self.categories = dict(sorted((categories or {}).items()))
-        self.num_objects, self.format_version = num_objects, format_version
+        self.num_objects, self.judge_model, self.format_version = num_objects, judge_model, CHECKPOINT_VERSION
         self.max_tokens, self.use_evidence = MAX_TOKENS | (max_tokens or {}), use_evidence
-        self.familiar_kinds, self.summary_words = list(familiar_kinds), list(summary_words)
         self.vision_language, self.image_options = vision_language, image_options or {}
         super().__init__()
 
@@ -86,9 +83,14 @@ class CifeProcessor(Shareable, ProcessorMixin):
             place = (*pretrained.HUB_OPTIONS, "revision", "subfolder")
             cached_file(name, PROCESSOR_NAME, **{option: kwargs[option] for option in place if option in kwargs})
         processor = super().from_pretrained(name, **kwargs)
-        parts = [vars(processor), vars(processor.perceiver), vars(processor.comparer)]
+        parts = [vars(processor), vars(processor.perceiver)]
         pretrained.fetch_with((value for part in parts for value in part.values() if isinstance(value, str)), kwargs)
         return processor
+
+    @classmethod
+    def from_args_and_dict(cls, args: Any, processor_dict: dict[str, Any], **kwargs: Any) -> Any:
+        current = {name: value for name, value in processor_dict.items() if name not in RETIRED_SETTINGS}
+        return super().from_args_and_dict(args, current, **kwargs)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> Any:  # type: ignore[override]
         self.auto_map = AUTO_MAP
@@ -101,6 +103,10 @@ class CifeProcessor(Shareable, ProcessorMixin):
         return pretrained.load_tokenizer(self.base_model)
 
     @property
+    def judge_tokenizer(self) -> Any:
+        return pretrained.load_preprocessor(self.judge_model)
+
+    @property
     def model_input_names(self) -> list[str]:
         return list(POST_INPUTS)
 
@@ -109,8 +115,9 @@ class CifeProcessor(Shareable, ProcessorMixin):
         return Perceiver(**self.perception, device=self.device, cache=self.cache)
 
     @property
-    def comparer(self) -> Comparer:
-        return Comparer(**self.comparison, image_encoder=self.perceiver.image_encoder, device=self.device)
+    def examiner(self) -> Examiner:
+        models: Any = {"sentence_encoder": self.sentence_encoder, "image_encoder": self.perceiver.image_encoder}
+        return Examiner(**self.evidence | models, device=self.device)
 
     def __call__(  # type: ignore[override]
         self,
@@ -137,7 +144,7 @@ class CifeProcessor(Shareable, ProcessorMixin):
         return BatchFeature(self.collate(rows), tensor_type=return_tensors)
 
     def observe(self, post: Post, progress: Callable[[str], object] | None = None, with_pictures: bool = False) -> Clip:
-        """What the post's video shows and says. Supplied text takes the place of perception.
+        """What the post's video shows and says. A transcript replaces its speech, and a description adds to it.
 
         `progress` is told each sense as it is begun. `with_pictures` keeps the key frames, for a report.
         """
@@ -147,39 +154,28 @@ class CifeProcessor(Shareable, ProcessorMixin):
         if with_pictures and not self.vision_language:
             perceiver = replace(perceiver, max_pictures=perceiver.max_key_frames)
         unread = [] if self.use_evidence else ["shots", *(name for name, size in self.max_tokens.items() if not size)]
-        supplied = ["speech"] * (post.transcript is not None) + ["footage"] * bool(given.footage)
+        supplied = ["speech"] * (post.transcript is not None)
         with local_video(post.video) as video:
             seen = perceiver(video.path, unread + supplied, progress)
-        return replace(seen, speech=given.speech or seen.speech, footage=given.footage or seen.footage)
+        return replace(seen, speech=given.speech or seen.speech, footage=given.footage + seen.footage)
 
     def examine(self, title: str, clip: Clip, labelled: bool = False) -> Case:
-        """Find the evidence for a title in a clip that was observed.
+        """Lay a title's claims beside the passages of a clip that was observed.
 
-        A `labelled` training row is familiar by definition, and its verdict is known, so it is not compared.
+        A `labelled` training row has a known verdict, so nothing is put to the judge. Its evidence is what is closest.
         """
-        title, familiar = plain(title), labelled or self.kind(clip) in self.familiar_kinds
         if not self.use_evidence:
-            return Case(title, clip, familiar=familiar)
-        meanings = Meanings.embed(title, clip, self.sentence_encoder, self.device)
-        case = Case(title, clip) if labelled else self.comparer(title, clip, meanings, find_evidence=not familiar)
-        if familiar and case.abstain is None:
-            # The reader decides these, so the comparison's reasons would not be the verdict's.
-            case = replace(case, familiar=True, evidence=meanings.ranked(clip.observations)[:MAX_EVIDENCE])
-        return replace(case, similarities=meanings.between_parts(clip))
-
-    def kind(self, clip: Clip) -> str:
-        """How the footage is known: `unseen`, by `captions`, by a `summary` worded like training's, or by a `note`."""
-        if not clip.footage:
-            return "unseen"
-        if clip.footage[0].start is not None:
-            return "captions"
-        words = keywords(clip.description)
-        in_style = len(set(words) & set(self.summary_words)) > MIN_SUMMARY_SHARE * len(words)
-        return "summary" if in_style and len(clip.description.split()) >= MIN_SUMMARY_WORDS else "note"
+            return Case(title, clip, annotated=labelled, abstain=Doubt.NOT_FOUND)
+        if not labelled:
+            return self.examiner(title, clip)
+        usable, meanings = self.examiner.admit(title, find_claims(title), clip)
+        evidence = meanings.ranked(usable.observations)
+        return Case(title, clip, evidence, similarities=meanings.between_parts(usable), annotated=True)
 
     def encode(self, case: Case, explanation: str | None = None) -> Row:
         category_of = {word: index for index, words in enumerate(self.categories.values()) for word in words}
         row = encode_case(case, self.tokenizer, category_of, self.num_objects, self.max_tokens, self.vision_language)
+        row |= encode_claims(case, self.judge_tokenizer if case.questions else None)
         if self.vision_language:
             row["pictures"] = case.clip.pictures
         if explanation is None:

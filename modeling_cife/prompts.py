@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoProcessor, GenerationConfig
 
-from .encoding import TOKEN_INPUTS, Row, collate, padding_of
+from .encoding.posts import TOKEN_INPUTS, Row, collate, padding_of
 from .errors import InputError
 from .labels import MAX_LABEL_TOKENS
 from .pretrained import load_preprocessor, load_tokenizer

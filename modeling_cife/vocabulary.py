@@ -14,7 +14,6 @@ from .perception.embeddings import embed_sentences
 WORD = re.compile(r"[^\W_]+")
 MAX_KEYWORDS = 3000
 MAX_SHARE = 0.1
-MIN_STYLE_SHARE = 0.01
 
 Categories = dict[str, list[str]]
 
@@ -26,13 +25,6 @@ def is_content_word(word: str) -> bool:
 def keywords(text: str) -> list[str]:
     """The distinct content words, in order."""
     return [word for word in dict.fromkeys(WORD.findall(text.lower())) if word.isalpha() and is_content_word(word)]
-
-
-def style_words(descriptions: Sequence[str], captions: Sequence[str]) -> list[str]:
-    """The words that many of the descriptions use, and none of the captions."""
-    counts = Counter(word for text in descriptions for word in keywords(text))
-    common = {word for word, count in counts.items() if count >= MIN_STYLE_SHARE * len(descriptions)}
-    return sorted(common.difference(*map(keywords, captions)))
 
 
 def count_keywords(rows: Sequence[Sequence[str]]) -> dict[str, int]:

@@ -17,10 +17,18 @@ import tiny_vlms
 import torch
 from hypothesis import settings
 from PIL import Image
-from transformers import BartConfig, BartForConditionalGeneration, TimmWrapperConfig, pipeline
+from transformers import (
+    BartConfig,
+    BartForConditionalGeneration,
+    DebertaV2Config,
+    DebertaV2ForSequenceClassification,
+    TimmWrapperConfig,
+    pipeline,
+)
 
 from modeling_cife import TASK, CifeConfig, CifeForExplanationGeneration, CifeProcessor, pretrained
-from modeling_cife.evidence.case import Case
+from modeling_cife.evidence.case import Case, Question
+from modeling_cife.evidence.claims import find_claims
 from modeling_cife.perception import store
 from modeling_cife.perception.observations import Clip, FrameFeature, Picture, Region
 from modeling_cife.training.arguments import CifeTrainingArguments
@@ -82,6 +90,17 @@ def tiny_bart(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_judge(tmp_path_factory):
+    folder, config = tmp_path_factory.mktemp("judge"), pretrained.fetch(DebertaV2Config, pretrained.DEBERTA)
+    sizes = dict.fromkeys(("hidden_size", "pooler_hidden_size", "intermediate_size"), 16)
+    config.update(sizes | {"num_hidden_layers": 2, "num_attention_heads": 2, "initializer_range": 0.2})
+    torch.manual_seed(0)
+    DebertaV2ForSequenceClassification(config).save_pretrained(folder)
+    pretrained.load_preprocessor(pretrained.DEBERTA).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
 def tiny_timm(tmp_path_factory):
     """Only the width of its features is read."""
     folder = tmp_path_factory.mktemp("timm")
@@ -90,10 +109,10 @@ def tiny_timm(tmp_path_factory):
 
 
 @pytest.fixture
-def folders(tmp_path, tiny_bart):
+def folders(tmp_path, tiny_bart, tiny_judge):
     def make(rows, splits=None, **config):
         """The training script's first arguments."""
-        CifeConfig(base_model=tiny_bart, **config).save_pretrained(tmp_path / "config")
+        CifeConfig(base_model=tiny_bart, judge_model=tiny_judge, **config).save_pretrained(tmp_path / "config")
         data = write_fakeve(tmp_path / "data", rows, splits)
         return {"config": str(tmp_path / "config"), "data": str(data), "cache": str(tmp_path / "cache")}
 
@@ -109,17 +128,17 @@ def processor(request, tiny_bart, tiny_vlm):
 
 
 @pytest.fixture
-def make_model(tiny_bart, tiny_timm, tiny_vlm):
+def make_model(tiny_bart, tiny_judge, tiny_timm, tiny_vlm):
     def make(backbone="mrgt", **options):
         """A tiny model in which nothing is still at its neutral starting value."""
         torch.manual_seed(0)
         sizes = {"region_size": 8, "object_labels": ["dog", "boat", "cat"], "num_categories": 2, "num_rationales": 4}
-        base = {"backbone": backbone, "base_model": tiny_bart, "frame_encoder": tiny_timm}
+        base = {"backbone": backbone, "base_model": tiny_bart, "frame_encoder": tiny_timm, "judge_model": tiny_judge}
         if backbone in tiny_vlms.FAMILIES:
             base |= {"backbone": "vision_language", "base_model": tiny_vlm(backbone)}
         model = CifeForExplanationGeneration.from_base(CifeConfig(**base | sizes | options))
-        for parameter in model.parameters():
-            if not parameter.any() and (parameter.requires_grad or parameter is model.ivod.up.weight):
+        for name, parameter in model.named_parameters():
+            if not parameter.any() and (parameter.requires_grad or name.startswith(("ivod.up.weight", "judge."))):
                 torch.nn.init.normal_(parameter, std=0.1)
         model.ivod.class_categories.copy_(torch.tensor([0, 1, 0]))
         model.ivod.add_regions(torch.randn(4, 8), torch.tensor([0, 1, 0, 1]))
@@ -140,10 +159,12 @@ def cases():
     footage = Clip.from_text(description="A dog swims in a river.").footage
     seen = Clip(footage=footage, regions=[region], frames=frames, pictures=pictures)
     heard = Clip.from_text("The flood closed 12 roads. Nobody was hurt, the mayor said on Friday.")
-    return [
-        Case("Dog crosses river", seen, seen.footage, (0.1, 0.1, 0.0, 0.0)),
-        Case("Flood closes 40 roads in the north", heard, heard.speech, (0.9, 0.1, 0.0, 0.0)),
-    ]
+    return [asking("Dog crosses river", seen), asking("Flood closes 40 roads in the north. Two are hurt", heard)]
+
+
+def asking(title, clip):
+    """A case whose every claim is read beside the whole clip."""
+    return Case(title, clip, questions=[Question(claim, clip.observations) for claim in find_claims(title)])
 
 
 @contextmanager

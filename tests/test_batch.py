@@ -22,7 +22,15 @@ from modeling_cife.app.results_file import ResultsFile
 from modeling_cife.inputs.lists import Entry, read_list
 
 SPEECH = "The bridge stays closed until spring, the mayor said."
-RESULT = {"verdict": "unsure", "score": 0.5, "aspect_scores": {}, "evidence": [], "objects": [], "warnings": []}
+RESULT = {
+    "verdict": "unsure",
+    "score": 0.5,
+    "aspect_scores": {},
+    "claims": [],
+    "evidence": [],
+    "objects": [],
+    "warnings": [],
+}
 cells = st.text('ab é,;"\n=07-', min_size=1, max_size=8).filter(lambda text: text == text.strip())
 
 

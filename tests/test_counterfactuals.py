@@ -5,10 +5,10 @@ from collections import Counter
 import pytest
 
 from modeling_cife import InputError
-from modeling_cife.evidence.case import plain
+from modeling_cife.data.twists import twists
+from modeling_cife.evidence.text import plain
 from modeling_cife.labels import Reason, Verdict
 from modeling_cife.training.counterfactuals import make_counterfactuals, packaged_posts
-from modeling_cife.training.twists import twists
 
 TITLE = "Mayor says Rivera has won 12 seats in Boston"
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from modeling_cife import kernels, pretrained
-from modeling_cife.evidence import entailment
+from modeling_cife.model import judge
 
 
 @pytest.mark.parametrize("cache", [1, 3000, 2**20])
@@ -34,9 +34,9 @@ def test_8_bit_weights_are_within_a_percent(dtype, tokens):
         assert (small - exact).norm() < 0.01 * exact.norm()
 
 
-def test_a_processor_without_bfloat16_gets_the_same_reading(monkeypatch):
-    pair = "The bridge stays closed until spring.", "The bridge has reopened.", pretrained.MINILM_NLI, "cpu"
-    expected = entailment.entail(*pair)
+def test_a_processor_without_bfloat16_gets_the_same_reading(starter, monkeypatch):
+    post = {"title": "The bridge has reopened", "transcript": "The bridge stays closed until spring."}
+    expected = starter(post, max_new_tokens=1)["score"]
     monkeypatch.setattr(pretrained, "fastest_dtype", lambda _: torch.float32)
-    monkeypatch.setattr(entailment, "load_model", pretrained.load_model.__wrapped__)
-    assert entailment.entail(*pair) == pytest.approx(expected, abs=0.01)
+    monkeypatch.setattr(judge, "load_model", pretrained.load_model.__wrapped__)
+    assert starter(post, max_new_tokens=1)["score"] == pytest.approx(expected, abs=0.01)

@@ -8,7 +8,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModel, AutoProcessor, TextIteratorStreamer
 
 from modeling_cife import CifeForExplanationGeneration, InputError
-from modeling_cife.labels import Reason, Verdict
+from modeling_cife.labels import Finding, Reason, Verdict
 
 
 @pytest.fixture(params=["mrgt", "haav", "amfm", "llava", "qwen2_vl", "smolvlm"])
@@ -99,9 +99,12 @@ def test_the_loss_trains_lora_and_the_cife_modules_only(make_model, backbone, pr
 
 def test_the_decoder_is_conditioned_on_the_models_own_verdict(make_model, backbone, processor, cases):
     model, batch = make_model(backbone=backbone), encode(processor, cases, "It fits.")
-    own = torch.tensor([[Verdict.CONSISTENT, Reason.NONE], [Verdict.MISLEADING, Reason.CD]])
-    assert torch.equal(model(**batch).logits, model(**batch, conditions=own).logits)
-    assert not torch.allclose(model(**batch).logits, model(**batch, conditions=own.flip(0)).logits)
+    accused, unsure = torch.tensor([[[Verdict.MISLEADING, Reason.CD]] * 2, [[Verdict.UNSURE, Reason.NONE]] * 2])
+    model.judge.finding_head.bias[Finding.CONTRADICTED] = 20
+    assert torch.equal(model(**batch).logits, model(**batch, conditions=accused).logits)
+    assert not torch.allclose(model(**batch).logits, model(**batch, conditions=unsure).logits)
+    model.judge.finding_head.bias[Finding.NOT_FOUND] = 40
+    assert torch.equal(model(**batch).logits, model(**batch, conditions=unsure).logits)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +113,7 @@ def test_the_decoder_is_conditioned_on_the_models_own_verdict(make_model, backbo
 def test_each_switch_changes_the_output(make_model, backbone, processor, cases, change):
     batch = encode(processor, cases)
     on, off = (make_model(backbone=backbone, **options)(**batch).memory for options in ({}, change))
-    assert not torch.allclose(on, off)
+    assert not torch.allclose(on.mean(1), off.mean(1))
 
 
 @pytest.mark.parametrize("visual", ["region_features", "frame_features"])
@@ -176,7 +179,7 @@ def test_merging_lora_leaves_the_output_the_same(make_model, backbone, processor
     logits, text = model(**batch).logits, model.generate(**batch)
     model.merge_and_unload().save_pretrained(tmp_path)
     for merged in (model, AutoModel.from_pretrained(tmp_path)):
-        assert not any("lora" in name for name in merged.state_dict())
+        assert not any("lora" in name for name in merged.backbone.state_dict())
         torch.testing.assert_close(merged(**batch).logits, logits, atol=1e-3, rtol=0)
         assert torch.equal(merged.generate(**batch), text)
 

@@ -67,9 +67,9 @@ def test_key_frames_cover_a_brief_other_scene():
 
 def test_a_banner_is_read():
     image = Image.new("RGB", (640, 360), "navy")
-    assert read_screen(image) == ""
+    assert read_screen(image) == []
     ImageDraw.Draw(image).text((20, 300), "Mayor resigns after flood inquiry", font_size=32)
-    assert read_screen(image) == "Mayor resigns after flood inquiry"
+    assert read_screen(image) == ["Mayor resigns after flood inquiry"]
 
 
 def test_faster_rcnn_loads_a_users_weights_and_gives_region_features(tmp_path):

@@ -1,14 +1,12 @@
 import pytest
-import torch
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from modeling_cife import CifeConfig, InputError
-from modeling_cife.evidence.case import Case, plain
-from modeling_cife.labels import Reason, Verdict
+from modeling_cife import InputError
+from modeling_cife.evidence.case import Case
+from modeling_cife.evidence.text import plain
 from modeling_cife.perception.observations import Clip
 from modeling_cife.posts import Post
-from modeling_cife.verdict import decide
 
 TEXT = st.lists(
     st.one_of(st.text(max_size=20), st.sampled_from(["</s>", "<mask>", "<pad>", '"', " dog "])), max_size=8
@@ -48,22 +46,3 @@ def test_a_bad_post_gets_the_cause(post, cause):
 def test_lists_of_unequal_length_are_refused(processor):
     with pytest.raises(InputError, match="one entry for each post"):
         processor(text=["One", "Two"], transcript="Hello")
-
-
-@given(
-    st.lists(st.floats(0, 1), min_size=4, max_size=4),
-    st.lists(st.floats(-20, 20), min_size=5, max_size=5),
-    st.booleans(),
-)
-def test_the_reason_explained_is_the_verdict_and_aspect_reported(suspicions, logits, familiar):
-    found = decide(
-        CifeConfig(), torch.tensor([logits]), torch.tensor([suspicions]), torch.tensor([familiar]), torch.tensor([-1])
-    )
-    assert float(found.aspect_scores.sum()) == pytest.approx(1)
-    if found.verdicts == Verdict.MISLEADING:
-        aspect = Reason.CD if found.reasons == Reason.UNRELATED else int(found.reasons)
-        assert found.aspect_scores[0, aspect] == found.aspect_scores.max()
-    else:
-        assert found.reasons == Reason.NONE
-    if not familiar:
-        assert float(found.scores) == pytest.approx(max(suspicions), abs=1e-3)

@@ -43,7 +43,8 @@ def test_the_script_trains_on_a_tiny_folder_and_the_result_runs(folders, tmp_pat
         weights["ivod.confounders"], load_file(STARTER / "model.safetensors")["ivod.confounders"].float()
     )
     assert not list((tmp_path / "out").glob("*.bin"))
-    assert pipeline(TASK, model=str(tmp_path / "out"))(POST, max_new_tokens=4)["aspect_scores"]["ST"] < 0.01
+    explain = pipeline(TASK, model=str(tmp_path / "out"), model_kwargs={"use_reader": True})
+    assert explain(POST, max_new_tokens=4)["aspect_scores"]["ST"] < 0.01
 
 
 def test_full_training_on_one_fake_never_accuses(folders, tmp_path):
@@ -81,9 +82,12 @@ def test_another_detector_needs_its_own_dictionary(folders, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("name", ["cife-mrgt", "cife-haav", "cife-amfm", "cife-mrgt-paper"])
-def test_every_recipe_trains_in_mixed_precision_and_explains(folders, tmp_path, tiny_bart, name):
+def test_every_recipe_trains_in_mixed_precision_and_explains(folders, tmp_path, tiny_bart, tiny_judge, name):
     given = folders([fake_row("a"), fake_row("b", "fv"), fake_row("c")], {"train": "ab", "val": "c", "test": ""})
-    given |= {"config": ROOT / "hub_configs" / name, "config_overrides": f"base_model={tiny_bart}"}
+    given |= {
+        "config": ROOT / "hub_configs" / name,
+        "config_overrides": f"base_model={tiny_bart},judge_model={tiny_judge}",
+    }
     flags = [f"--{key}={value}" for key, value in given.items()] + [f"--output_dir={tmp_path / 'out'}"]
     train(
         *parse_arguments(

@@ -152,7 +152,10 @@ def test_the_training_script_and_the_pipeline_work_by_config_alone(backbone, tin
     rows = [fake_row("a"), fake_row("b", ""), fake_row("c", "fv")]
     data = write_fakeve(tmp_path / "data", rows, {"train": ["a", "b"], "val": [], "test": ["c"]})
     overrides = f"base_model={tiny_vlm(backbone)}"
-    train(RecipeArguments(str(recipe), str(data), overrides), arguments(tmp_path, activation_checkpointing=True))
+    train(
+        RecipeArguments(str(recipe), str(data), overrides, judge_epochs=0),
+        arguments(tmp_path, activation_checkpointing=True),
+    )
     explain = pipeline(TASK, model=str(tmp_path / "out"))
     post = {"title": "Launch postponed", "video": SAMPLE, "description": "A rocket."}
     assert explain.preprocess([post])["inputs"]["pixel_values"].any()

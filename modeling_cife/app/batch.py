@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..evidence.case import one_line
+from ..evidence.text import one_line
 from ..hardware import best_batch_size
 from ..inputs.lists import Entry, read_list
 from ..pipeline_cife import CifePipeline

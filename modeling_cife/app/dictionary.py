@@ -6,8 +6,8 @@ from argparse import Namespace
 from pathlib import Path
 
 from ..errors import InputError
-from ..evidence.case import one_line
-from ..formats import FORMAT_VERSION
+from ..evidence.text import one_line
+from ..formats import DICTIONARY_VERSION
 from ..perception.objects import load_detector
 from ..perception.observations import Clip
 from ..processing_cife import CifeProcessor
@@ -62,7 +62,7 @@ def _take_notes(arguments: Namespace, processor: CifeProcessor, known: list[str]
     if not (name := arguments.annotator):
         return [note_from_labels(row, clip.description) for row, clip in zip(rows, clips, strict=True)], clips, 0
     chat = EndpointChat(name, arguments.endpoint) if arguments.endpoint else LocalChat(name, processor.device)
-    journal = f"notes-v{FORMAT_VERSION}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.jsonl"
+    journal = f"notes-v{DICTIONARY_VERSION}-{hashlib.sha256(name.encode()).hexdigest()[:8]}.jsonl"
     kept = []
     for note, clip in zip(annotate_rows(list(rows), clips, chat, Path(arguments.folder, journal)), clips, strict=True):
         if isinstance(note, Note):

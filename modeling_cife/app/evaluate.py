@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..evaluation.predictions import read_predictions
 from ..evaluation.scores import Scored
 from ..evaluation.wordnet import HOW_TO_INSTALL, find_wordnet
-from ..formats import FORMAT_VERSION
+from ..formats import PREDICTIONS_VERSION
 from ..pipeline_cife import CifePipeline
 from ..training.assembly import untuned
 from ..training.rows import explain_rows
@@ -74,9 +74,12 @@ def _table(corner: str, heads: list[str], sections: list[dict[str, Any]]) -> str
 def _predict(rows: list[dict[str, Any]], arguments: Namespace) -> dict[str, dict[str, Any]]:
     explain = pipeline_for(arguments, load_untuned) if arguments.untuned else pipeline_for(arguments)
     explain.processor.cache = arguments.cache
+    explain.model.config.use_reader |= arguments.use_reader
     set_seed(0)  # the paper's recipe samples
     results = explain_rows(rows, explain, arguments.batch_size)
     if arguments.output:
-        lines = (json.dumps({"id": key, "format_version": FORMAT_VERSION, **value}) for key, value in results.items())
+        lines = (
+            json.dumps({"id": key, "format_version": PREDICTIONS_VERSION, **value}) for key, value in results.items()
+        )
         arguments.output.write_text("\n".join(lines) + "\n", encoding="utf-8")
     return results

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..evidence.case import one_line, span
+from ..evidence.case import span
+from ..evidence.text import one_line
 from ..inputs.text_files import INFO_SUFFIX
 from ..inputs.videos import is_url, local_video
-from ..labels import ASPECT_NAMES
+from ..labels import ASPECT_NAMES, DOUBT_NAMES
 from ..perception.media import check_media
 from ..posts import Post
+from .claims import marked, quotation_notes, status
 from .loading import pipeline_for
 from .report import is_report, render_report, review
 
@@ -34,8 +36,13 @@ def run(arguments: Namespace) -> int:
 
 
 def render(result: dict[str, Any]) -> str:
-    aspect = f", {ASPECT_NAMES[result['aspect']].lower()}" if result["aspect"] else ""
-    lines = [f"{result['verdict'].upper()} (score {result['score']:.2f}{aspect})", "", one_line(result["explanation"])]
+    why = f", {why.lower()}" if (why := ASPECT_NAMES.get(result["aspect"]) or DOUBT_NAMES.get(result["reason"])) else ""
+    lines = [f"{result['verdict'].upper()} (score {result['score']:.2f}{why})", "", one_line(result["explanation"])]
+    if result["claims"]:
+        lines += ["", "Claims:"]
+    for claim in result["claims"]:
+        lines.append(f"  {status(claim):<12}  {marked(claim)}")
+        lines += [f"  {'':<12}  {note}" for note in quotation_notes(claim)]
     if result["evidence"]:
         lines += ["", "Evidence:"]
     for item in result["evidence"]:

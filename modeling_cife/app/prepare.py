@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from .. import pretrained
 from ..errors import InputError
-from ..evidence.case import one_line
+from ..evidence.text import one_line
 from ..training.assembly import read_recipe
 from ..training.fakeve import load_fakeve
 from ..training.preparation import prepare

@@ -5,19 +5,24 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from rapidfuzz import fuzz
 
-from ..evidence.case import Case, clock, one_line, span
+from ..evidence.case import Case, clock, span
+from ..evidence.findings import as_evidence
+from ..evidence.text import one_line
 from ..inputs.videos import LocalVideo
-from ..labels import ASPECT_NAMES
-from ..perception.observations import Picture
+from ..labels import ASPECT_NAMES, DOUBT_NAMES
+from ..perception.observations import Observation, Picture
 from ..perception.store import sha256
 from ..pipeline_cife import CifePipeline
 from ..posts import Post
+from .claims import pieces, quotation_notes, status
 from .loading import model_version
 
 BOXES_IN_A_FRAME = 6
@@ -28,8 +33,10 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters.update(clock=clock, one_line=one_line)
-TEMPLATES.globals.update(span=span, aspect_names=ASPECT_NAMES, version=version("modeling-cife"))
+TEMPLATES.filters.update(clock=clock, one_line=one_line, pieces=pieces, quotation_notes=quotation_notes, status=status)
+TEMPLATES.globals.update(
+    span=span, aspect_names=ASPECT_NAMES, doubt_names=DOUBT_NAMES, version=version("modeling-cife")
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,16 @@ class Review:
     def seconds(self) -> float:
         clip = self.case.clip
         return max([0.1, *(timed.end or 0 for timed in (*clip.shots, *clip.observations))])  # type: ignore[attr-defined]
+
+    @cached_property
+    def evidence(self) -> dict[Observation, int]:
+        """The number of each observation that the result cites. What a frame shows may be cited in part."""
+        cited: dict[Observation, int] = {}
+        for number, item in enumerate(self.result["evidence"], 1):
+            alike = [seen for seen in self.case.clip.observations if _place(as_evidence(seen)) == _place(item)]
+            if alike:
+                cited.setdefault(max(alike, key=lambda seen: fuzz.ratio(seen.text, item["text"])), number)
+        return cited
 
     @property
     def mark(self) -> str:
@@ -67,7 +84,7 @@ class Review:
         ]
         jpeg = base64.b64encode(picture.jpeg.numpy().tobytes()).decode()
         caption = max((o for o in during if o.source == "footage"), key=lambda o: o.start or 0, default=None)
-        is_decisive = any(seen in during for seen in self.case.evidence[:1])
+        is_decisive = any(self.evidence.get(seen) == 1 for seen in during)
         return {"time": picture.time, "jpeg": jpeg, "boxes": boxes, "caption": caption, "is_decisive": is_decisive}
 
 
@@ -100,6 +117,10 @@ def is_report(path: Path, title: str, video: LocalVideo) -> bool:
     with path.open("rb") as file:
         top = file.read(1000)
     return not top or _mark(title, sha256(video.path)).encode() in top
+
+
+def _place(item: dict[str, Any]) -> tuple[Any, ...]:
+    return item["source"], item["start"], item["text"].startswith("On screen:")
 
 
 def _mark(title: str, video_digest: str) -> str:

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from ..evidence.case import clock, plain
+from ..evidence.case import clock
+from ..evidence.text import plain
 
 TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d_]+")
 SENTENCE_END = re.compile(r"[.!?][\"')]*\s+[\"']?$")

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import ConfusionMatrixDisplay
 
-from ..evidence.case import one_line
+from ..evidence.text import one_line
 from ..labels import ASPECTS
 from ..vocabulary import Categories, keywords
 

@@ -1,34 +1,52 @@
 """A post together with what was found in it: all that the model is given."""
 
-import re
-import unicodedata
 from dataclasses import dataclass, field
 
-from ..labels import FAULTS, Reason
+from ..labels import SIGNALS, Doubt, Reason
 from ..perception.observations import Clip, Observation, split_sentences
+from .claims import Claim
+from .quotations import Quotation
+from .text import plain
 
 SOURCE_NAMES = {"speech": "speech", "footage": "footage", "screen": "text on screen"}
-QUOTES = str.maketrans(dict.fromkeys('"“”‘’„«»', "'"))  # noqa: RUF001
+
+
+@dataclass(frozen=True)
+class Question:
+    """A claim, with the passages that the judge reads for it."""
+
+    claim: Claim
+    passages: list[Observation]
+    quotations: list[Quotation] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Case:
     """
     Args:
-        evidence: The observations that bear on the title, strongest first. The explanation quotes the first.
-        suspicions: The probability of each of `FAULTS`.
-        similarities: Title with footage, title with speech, footage with speech.
-        familiar: Whether the post is of a kind that the labelled training rows had.
+        evidence: For a training example, what its explanation quotes. Otherwise the judge chooses that.
+        leads: What to quote for each fault that lies in no single claim.
+        signals: The values of `SIGNALS`.
+        similarities: For the reader: title with footage, title with speech, footage with speech.
+        annotated: Whether it is a labelled row, whose explanation is worded as the annotations are.
         abstain: Why the post cannot be judged, if it cannot.
     """
 
     title: str
     clip: Clip
     evidence: list[Observation] = field(default_factory=list)
-    suspicions: tuple[float, ...] = (0.5,) * len(FAULTS)
+    questions: list[Question] = field(default_factory=list)
+    leads: dict[Reason, Observation] = field(default_factory=dict)
+    signals: tuple[float, ...] = (0.0,) * len(SIGNALS)
     similarities: tuple[float, ...] = (0.0, 0.0, 0.0)
-    familiar: bool = False
-    abstain: Reason | None = None
+    annotated: bool = False
+    abstain: Doubt | None = None
+
+    @property
+    def passages(self) -> list[Observation]:
+        """All that the judge may choose from. The model knows each by its place here."""
+        read = [seen for question in self.questions for seen in question.passages]
+        return list(dict.fromkeys([*read, *self.leads.values()]))
 
     @property
     def claim(self) -> tuple[str, str]:
@@ -38,18 +56,6 @@ class Case:
         while length < len(sentences) and len(" ".join(sentences[: length + 1]).split()) <= 24:
             length += 1
         return quotable(" ".join(sentences[:length])), " ".join(sentences[length:])
-
-
-def plain(text: str) -> str:
-    """Text as the model reads it. Double quotes become single, since explanations quote with double ones."""
-    return one_line(unicodedata.normalize("NFKC", text).translate(QUOTES))
-
-
-def one_line(text: str) -> str:
-    """Without control characters, which a terminal would obey."""
-    return " ".join(
-        re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufeff\u200b\u202a-\u202e\u2066-\u2069]", " ", text).split()
-    )
 
 
 def quotable(text: str) -> str:

@@ -9,6 +9,7 @@ from lingua import Language, LanguageDetector, LanguageDetectorBuilder
 LANGUAGES = "english spanish french german portuguese italian dutch swedish polish indonesian tagalog swahili"
 # Names and clipped grammar make a headline look foreign, so English need not be the likeliest language.
 MIN_SHARE_OF_LIKELIEST = 0.3
+MIN_COMMON_WORDS = 4  # without its names, a headline about a French minister is English
 MIN_ASCII_SHARE = 0.8
 SAMPLE_CHARACTERS = 1000
 LINK_OR_HANDLE = re.compile(r"https?://\S+|@\w+")
@@ -19,6 +20,11 @@ def is_english(text: str) -> bool:
     letters = [character.isascii() for character in text if character.isalpha()]
     if sum(letters) <= MIN_ASCII_SHARE * len(letters):
         return False
+    common = [word for word in text.split() if word.islower()]
+    return _reads_as_english(text) or (len(common) >= MIN_COMMON_WORDS and _reads_as_english(" ".join(common)))
+
+
+def _reads_as_english(text: str) -> bool:
     confidences = {found.language: found.value for found in _detector().compute_language_confidence_values(text)}
     return confidences[Language.ENGLISH] > MIN_SHARE_OF_LIKELIEST * max(confidences.values())
 

@@ -1,6 +1,7 @@
 """How close in meaning a title and a clip's sentences are."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -12,15 +13,24 @@ from ..perception.observations import Clip, Observation
 
 @dataclass(frozen=True)
 class Meanings:
-    """The sentence embeddings of one post."""
+    """The sentence embeddings of one post, made when they are first needed."""
 
-    title: Tensor
-    of: dict[Observation, Tensor]
+    text: str
+    clip: Clip
+    encoder: str
+    device: str = "cpu"
 
-    @classmethod
-    def embed(cls, title: str, clip: Clip, encoder: str, device: str = "cpu") -> "Meanings":
-        embeddings = embed_sentences([title, *(seen.text for seen in clip.observations)], encoder, device)
-        return cls(embeddings[0], dict(zip(clip.observations, embeddings[1:], strict=True)))
+    def embed(self, text: str) -> Tensor:
+        return embed_sentences([text], self.encoder, self.device)[0]
+
+    @cached_property
+    def title(self) -> Tensor:
+        return self.embed(self.text)
+
+    @cached_property
+    def of(self) -> dict[Observation, Tensor]:
+        passages = self.clip.observations
+        return dict(zip(passages, embed_sentences([o.text for o in passages], self.encoder, self.device), strict=True))
 
     def to_title(self, observation: Observation) -> float:
         return float(self.of[observation] @ self.title)
@@ -30,6 +40,10 @@ class Meanings:
 
     def gist(self, observations: list[Observation]) -> Tensor:
         return normalize(sum((self.of[seen] for seen in observations), torch.zeros_like(self.title)), dim=-1)
+
+    def most_typical(self, observations: list[Observation]) -> Observation:
+        gist = self.gist(observations)
+        return max(observations, key=lambda seen: float(self.of[seen] @ gist))
 
     def between_parts(self, clip: Clip) -> tuple[float, ...]:
         footage, speech = self.gist(clip.footage), self.gist(clip.speech)

@@ -12,12 +12,10 @@ from ..perception.observations import Shot
 MIN_SECONDS = 0.7
 MAX_SHARE = 0.65
 MIN_SHOTS_OF_AN_EDIT = 3
-ONE_SCENE_ABOVE = 0.75
 # SigLIP's cosine between frames of unrelated scenes, and between frames of one scene.
 OTHER_SCENE, SAME_SCENE = 0.4, 0.85
 # The range of a text's cosine with a picture, from nothing in common to loosely related.
 OFF_SUBJECT, ON_SUBJECT = -0.04, 0.08
-FILLER_ABOVE = 0.04
 
 
 @dataclass(frozen=True)
@@ -27,8 +25,8 @@ class Splice:
         apart: How unlike every other frame it is, beyond what is usual for this video's shots.
         off_subject: How little it has to do with the title and the speech.
         resumes: How far the footage after it continues the footage before it.
-        breaks_one_scene: Whether the rest of the video is one scene, which goes on after it.
-        is_filler: Whether it looks like a presenter, an interview or a graphic.
+        one_scene: How far all that comes before it and after it is one scene.
+        filler: How much it looks like a presenter, an interview or a graphic.
     """
 
     start: float
@@ -36,16 +34,12 @@ class Splice:
     apart: float
     off_subject: float
     resumes: float
-    breaks_one_scene: bool
-    is_filler: bool
+    one_scene: float
+    filler: float
 
     @property
     def strength(self) -> float:
         return self.apart + self.off_subject + self.resumes / 2
-
-
-def is_filler(frames: Tensor, fillers: Tensor) -> bool:
-    return bool((frames @ fillers.T).amax(-1).mean() > FILLER_ABOVE)
 
 
 def find_splice(shots: list[Shot], subjects: Tensor, fillers: Tensor) -> Splice | None:
@@ -71,8 +65,8 @@ def find_splice(shots: list[Shot], subjects: Tensor, fillers: Tensor) -> Splice 
                     apart=max(0.0, 1 - float(to_rest.max()) - usual),
                     off_subject=1 - float(on_subject[low:high].max()),
                     resumes=float(across.max()) if across.numel() else 0.0,
-                    breaks_one_scene=bool(across.mean() > ONE_SCENE_ABOVE),
-                    is_filler=is_filler(frames[low:high], fillers),
+                    one_scene=float(across.mean()) if across.numel() else 0.0,
+                    filler=float((frames[low:high] @ fillers.T).amax(-1).mean()),
                 )
             )
     return max(candidates, key=lambda splice: splice.strength, default=None)

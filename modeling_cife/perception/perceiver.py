@@ -16,8 +16,8 @@ from .embeddings import embed_images
 from .frames import Frame
 from .media import Media, check_media, read_media
 from .objects import load_detector
-from .observations import Clip, Damage, FrameFeature, Observation, Picture, Region, Shot, split_sentences
-from .screen import read_screen
+from .observations import Clip, Damage, FrameFeature, Observation, Picture, Region, Shot
+from .screen import first_readings, read_screen
 from .speech import transcribe
 from .store import open_store
 
@@ -119,11 +119,11 @@ class _Viewing:
         for frame in self._media.frames if frames else []:
             if all(abs(frame.time - read.time) >= SECONDS_BETWEEN_READINGS for read in frames):
                 frames.append(frame)
-        first: dict[str, Observation] = {}
-        for frame in sorted(frames, key=lambda frame: frame.time):
-            for text in split_sentences(read_screen(frame.image)):
-                first.setdefault(text, Observation("screen", text, *self._moment(frame)))
-        return list(first.values())
+        return first_readings(
+            Observation("screen", text, *self._moment(frame))
+            for frame in sorted(frames, key=lambda frame: frame.time)
+            for text in read_screen(frame.image)
+        )
 
     def regions(self) -> list[Region]:
         found = []

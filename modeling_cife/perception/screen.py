@@ -1,20 +1,95 @@
-"""The text on screen. News banners and subtitles often carry the claim."""
+"""The text on screen, as blocks of lines. Banners and subtitles often carry the claim; logos never do."""
 
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from PIL import Image
+from rapidfuzz import fuzz
+
+from .observations import Observation
 
 MIN_CONFIDENCE = 0.9
-MIN_WORDS = 3
+SAME_TEXT, SAME_LOGO = 92, 85  # of 100, between two readings
+# Handles, addresses and the platforms' own marks, which drift over other text and are read together with it.
+WATERMARK = re.compile(
+    r"@\S*|\S*t[il]k ?t[o0]k?\S*|\b(?:capcut|inshot|kinemaster)\b|\S+\.(?:com|org|net|tv)\b\S*|www\.\S+", re.IGNORECASE
+)
+WORD = re.compile(r"[^\W\d_]{2,}|\d+")
 
 
-def read_screen(image: Image.Image) -> str:
-    """The legible Latin-script lines from top to bottom, or nothing if they amount to no more than a logo."""
+@dataclass(frozen=True)
+class Line:
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    def continues(self, other: "Line") -> bool:
+        """Whether it is in letters of the same size, and right under `other` or, as on a scoreboard, beside it."""
+        size = min(self.height, other.height)
+        across = max(self.left, other.left) - min(self.right, other.right)
+        down = max(self.top, other.top) - min(self.bottom, other.bottom)
+        is_near = (across < 0 and down < 0.7 * size) or (across < 1.5 * size and down < -0.6 * size)
+        return is_near and max(self.height, other.height) < 1.7 * size
+
+
+def read_screen(image: Image.Image) -> list[str]:
+    """Each block of legible Latin script, with a line break after each of its lines but the last."""
     result = _reader()(image)
-    lines = zip(result.txts or (), result.scores or (), strict=False)
-    text = " ".join(line for line, score in lines if score >= MIN_CONFIDENCE and max(line, default="") < "\u2e80")
-    return text if sum(word.isalpha() and len(word) > 1 for word in text.split()) >= MIN_WORDS else ""
+    found = zip(result.txts, result.scores, result.boxes, strict=True) if result.txts else ()
+    return blocks(
+        Line(text, *box.min(0).tolist(), *box.max(0).tolist())
+        for text, score, box in found
+        if score >= MIN_CONFIDENCE and max(text, default="") < "\u2e80"
+    )
+
+
+def blocks(lines: Iterable[Line]) -> list[str]:
+    """Lines in reading order, less the watermarks and logos, joined where they belong together."""
+    texts = {line: " ".join(WATERMARK.sub(" ", line.text).split()) for line in lines}
+    texts = {line: text for line, text in texts.items() if WORD.search(text)}
+    groups: list[list[Line]] = []
+    for line in texts:
+        if not _is_tiled(texts[line], [text for other, text in texts.items() if other is not line]):
+            if group := next((group for group in reversed(groups) if line.continues(group[-1])), None):
+                group.append(line)
+            else:
+                groups.append([line])
+    return [text for group in groups if _says_something(text := "\n".join(texts[line] for line in group))]
+
+
+def first_readings(read: Iterable[Observation]) -> list[Observation]:
+    """Each text once. One that was partly covered, or half written, gives way to its fuller reading."""
+    kept: list[Observation] = []
+    for seen in sorted(read, key=lambda seen: -len(seen.text)):
+        if not any(_is_reading_of(seen.text, other.text) for other in kept):
+            kept.append(seen)
+    return sorted(kept, key=lambda seen: seen.start or 0)
+
+
+def _says_something(block: str) -> bool:
+    """Lone words, stacked or repeated, are logos. With a number, one is a score or a price."""
+    is_phrase = any(len(set(WORD.findall(line.lower()))) > 1 for line in block.splitlines())
+    return bool(re.search(r"[^\W\d_]{4}", block)) and (is_phrase or bool(re.search(r"\b\d", block)))
+
+
+def _is_reading_of(text: str, fuller: str) -> bool:
+    has_same_numbers = set(re.findall(r"\d+", text)) <= set(re.findall(r"\d+", fuller))
+    return has_same_numbers and fuzz.partial_ratio(text.lower(), fuller.lower()) >= SAME_TEXT
+
+
+def _is_tiled(text: str, others: list[str]) -> bool:
+    """A sponsor's wall repeats a name, whole or cut off by whoever stands before it."""
+    short = [other.lower() for other in (text, *others) if len(other.split()) <= 2 and re.search(r"[^\W\d]{3}", other)]
+    return text.lower() in short and sum(fuzz.partial_ratio(text.lower(), other) >= SAME_LOGO for other in short) > 1
 
 
 @cache

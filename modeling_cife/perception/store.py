@@ -16,7 +16,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from ..errors import InputError
-from ..formats import FORMAT_VERSION, check_format
+from ..formats import FEATURES_VERSION, check_format
 from .observations import Damage, FrameFeature, Observation, Picture, Region, Shot
 
 PREPARED_FOLDER = str(Path(HF_ASSETS_CACHE, "modeling_cife", "prepared"))
@@ -78,6 +78,10 @@ class RecentStore(Store):
             if (total := total + size) > self.limit:
                 rmtree(folder, ignore_errors=True)
 
+    def _path(self, sense: str, settings: dict[str, Any]) -> Path:
+        """What another version perceived is perceived again, since nobody chose to keep it."""
+        return super()._path(sense, settings | {"version": FEATURES_VERSION})
+
 
 def open_store(folder: str | None, video: str | os.PathLike[str]) -> Store | None:
     """Only the folder of recent videos is bounded. Any other holds features that someone prepared."""
@@ -97,7 +101,7 @@ def sha256(path: str | os.PathLike[str]) -> str:
 
 def _read(path: Path) -> list[Any]:
     with safe_open(path, "pt") as file:
-        check_format(int(file.metadata()["format_version"]), str(path))
+        check_format(int(file.metadata()["format_version"]), FEATURES_VERSION, str(path))
         records = json.loads(file.metadata()["items"])
         for key in file.offset_keys():
             index, field = key.split(".")
@@ -115,7 +119,7 @@ def _write(path: Path, items: list[Any], settings: dict[str, Any]) -> None:
         fields = vars(item).items()
         tensors |= {f"{index}.{field}": value.clone() for field, value in fields if isinstance(value, Tensor)}
         records.append({"kind": type(item).__name__} | {k: v for k, v in fields if not isinstance(v, Tensor)})
-    metadata = {"format_version": str(FORMAT_VERSION), "settings": json.dumps(settings), "items": json.dumps(records)}
+    metadata = {"format_version": str(FEATURES_VERSION), "settings": json.dumps(settings), "items": json.dumps(records)}
     path.parent.mkdir(parents=True, exist_ok=True)
     # Renaming is atomic, so neither a kill nor a second writer leaves half an entry.
     with NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as file:

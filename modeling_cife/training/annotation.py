@@ -13,7 +13,7 @@ from typing import Any
 from PIL import Image
 from tqdm.auto import tqdm
 
-from ..evidence.case import plain
+from ..evidence.text import plain
 from ..labels import ASPECT_NAMES
 from ..perception.media import read_media
 from ..perception.observations import Clip

@@ -14,7 +14,7 @@ from ..perception.store import PREPARED_FOLDER
 
 @dataclass
 class RecipeArguments:
-    config: str = field(metadata={"help": "A folder of hub_configs/."})
+    config: str = field(metadata={"help": "A folder of hub_configs/, or with --judge_only a checkpoint."})
     data: str = field(metadata={"help": "A folder in FakeVE's layout."})
     config_overrides: str | None = field(default=None, metadata={"help": "Such as use_ivod=false,lora_rank=0."})
     videos: str | None = field(default=None, metadata={"help": "The rows' videos, if not in DATA/videos."})
@@ -29,6 +29,13 @@ class RecipeArguments:
     fake_repeats: int = field(
         default=1, metadata={"help": "Uses of each labelled fake in an epoch. Annotations take longest to learn."}
     )
+    judge_data: str | None = field(
+        default=None, metadata={"help": "A folder of the public claims, posts and clips, for the judge to learn too."}
+    )
+    judge_rows: int | None = field(default=None, metadata={"help": "The most rows of --data that the judge learns."})
+    judge_epochs: float = field(default=1.0, metadata={"help": "With 0, the judge stays as it is."})
+    fresh_judge: bool = field(default=False, metadata={"help": "Start from the entailment model, not a trained judge."})
+    judge_only: bool = field(default=False, metadata={"help": "Train the judge of the checkpoint that --config names."})
     load_in_4bit: bool = field(default=False, metadata={"help": "Quantize the base model, with bitsandbytes."})
     device_map: str | None = field(default=None, metadata={"help": "Such as auto, to spread the base model over GPUs."})
     save_half: bool = field(default=False, metadata={"help": "Store the final weights as float16."})

@@ -7,9 +7,10 @@ import torch
 from transformers import GenerationConfig
 
 from ..checkpoints import STARTER
-from ..configuration_cife import CifeConfig
+from ..configuration_cife import JUDGE_SHAPE, CifeConfig
 from ..errors import InputError
 from ..labels import Reason
+from ..model.migration import starters_judge
 from ..modeling_cife import TOKENS_PER_CATEGORY, CifeForExplanationGeneration
 from ..processing_cife import CifeProcessor
 from .dictionary import Dictionary
@@ -53,6 +54,14 @@ def build_model(
     return model
 
 
+def lend_judge(model: CifeForExplanationGeneration) -> None:
+    """Give the model the starter's judge, unless its config asks for one of another shape."""
+    settings, weights = starters_judge()
+    if all(getattr(model.config, name) == settings[name] for name in JUDGE_SHAPE):
+        model.config.update(settings)
+        model.load_state_dict(weights, strict=False)
+
+
 def untuned(name: str, **options: Any) -> tuple[CifeForExplanationGeneration, CifeProcessor]:
     """A vision-language model as it was published, asked what CIFE is asked. `name` may be a recipe or checkpoint."""
     if CifeConfig.get_config_dict(name.partition("@")[0])[0].get("model_type") == CifeConfig.model_type:
@@ -71,6 +80,7 @@ def untuned(name: str, **options: Any) -> tuple[CifeForExplanationGeneration, Ci
 def _follow(config: CifeConfig, processor: CifeProcessor) -> None:
     """Give the processor the settings that the config decides."""
     processor.base_model, processor.vision_language = config.base_model, config.is_vision_language
+    processor.judge_model = config.judge_model
     if config.is_vision_language:
         processor.perception.setdefault("max_pictures", DEFAULT_PICTURES)
     if not config.has_object_words:

@@ -1,56 +1,174 @@
-"""Fits the comparison's weights on honest posts and the fakes made from them."""
+"""Fits the verdict's weights and cut-offs on validation posts, which the judge did not train on."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
-from sklearn.linear_model import LogisticRegression
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm.auto import tqdm
 
-from ..evidence.comparison import Weights
-from ..evidence.signals import Signals
-from ..labels import Reason
+from ..data.tampering import SCRAPS
+from ..data.titles import HONEST_KINDS, WRITTEN, Titled
+from ..encoding.claims import CLAIM_TOKENS, encode_claims, stack_padded
+from ..labels import FAULTS, Finding, Reason, Verdict
+from ..model.judge import CLAIMS_AT_ONCE
+from ..model.verdict import FEATURES, HEEDS, IMPOSSIBLE, Judgement, decide, features, share_of_captions, weigh
+from ..modeling_cife import CifeForExplanationGeneration
+from ..processing_cife import CifeProcessor
+from .judge_rows import DOCUMENTS
 
-# Each fault sees only signals that relate two parts of a post, or say which parts it has.
-SIGNALS = {
-    Reason.CD: ("said_against", "shown_against", "all_against", "supported", "neither_said_nor_seen", "seen"),
-    Reason.UNRELATED: ("said", "seen", "captioned", "related", "supported", "all_for", "has_footage", "has_frames"),
-    Reason.ST: ("splice_apart", "splice_off_subject", "splice_resumes"),
-    Reason.SV: ("speech_length", "speech_on_title", "speech_on_footage"),
+FAULT_OF = {
+    **dict.fromkeys(("contradicted", "false"), Reason.CD),
+    **{"unrelated": Reason.UNRELATED, "spliced": Reason.ST, "dubbed": Reason.SV},
+    **dict.fromkeys(HONEST_KINDS, Reason.NONE),
 }
-# A false accusation is the worse mistake, so the honest posts together weigh this many times the fakes.
-HONEST_WEIGHT = {Reason.CD: 1.5, Reason.UNRELATED: 2.5, Reason.ST: 1.5, Reason.SV: 1.5}
-REGULARISATION = 10.0
+# The mix of posts for which the score is a probability.
+PRIOR = {Reason.NONE: 0.5, Reason.CD: 0.25, Reason.UNRELATED: 0.1, Reason.ST: 0.075, Reason.SV: 0.075}
+UNSUPPORTED = ("unsupported", "unconfirmed", "unsupported_name")
+MAX_ACCUSED = 0.02
+# The share that may be cleared of each kind of false title. Most of the documents' faults are small additions.
+MAX_CLEARED = {
+    (("contradicted", "false"), "video"): 0.09,
+    (("contradicted", "false"), "text"): 0.09,
+    (("not_found",), "video"): 0.09,
+    (("dubbed",), "video"): 0.12,
+    (UNSUPPORTED[:2], "document"): 0.33,
+}
+MIN_HONEST, MIN_EXAMPLES = 100, 20
+SHRINKAGE = 3e-4
+GRID = np.arange(0.05, 1, 0.025).round(3).tolist()
 
 
 @dataclass(frozen=True)
-class Sample:
-    """A measured post. `fault` is `None` if it is honest."""
+class Readings:
+    """What the judge made of some posts. A `group` is `video`, `text`, `written`, `scraps` or `document`."""
 
-    signals: Signals
-    fault: Reason | None
-    weight: float = 1.0
+    kinds: np.ndarray
+    groups: np.ndarray
+    shares: Tensor  # (B, C, findings)
+    present: Tensor  # (B, C)
+    quotations: Tensor  # (B, C)
+    on_captions: Tensor  # (B, C)
+    signals: Tensor
 
-    def could_have(self, fault: Reason) -> bool:
-        values = self.signals.values
-        if fault == Reason.SV:
-            return bool(values["speech_length"] and values["has_footage"])
-        return fault != Reason.ST or self.signals.splice is not None
+    def where(self, kinds: Sequence[str], groups: Sequence[str] = ("video", "text")) -> Tensor:
+        return torch.from_numpy(np.isin(self.kinds, kinds) & np.isin(self.groups, groups))
+
+    @property
+    def features(self) -> Tensor:
+        return features(self.shares, self.present, self.on_captions, self.signals)
+
+    def judged(self, model: CifeForExplanationGeneration) -> Judgement:
+        odds = weigh(model.scales.weight.float().cpu(), self.features)
+        return decide(model.config, odds, self.shares, self.present, self.quotations, torch.full((len(odds),), -1))
 
 
-def fit_weights(samples: Sequence[Sample]) -> Weights:
-    weights = {}
-    for fault, names in SIGNALS.items():
-        used = [sample for sample in samples if sample.fault in (None, fault) and sample.could_have(fault)]
-        is_fake = [sample.fault is not None for sample in used]
-        fakes, honest = (
-            sum(s.weight for s, fake in zip(used, is_fake, strict=True) if fake == side) for side in (True, False)
-        )
-        fitted = LogisticRegression(
-            C=REGULARISATION, class_weight={False: HONEST_WEIGHT[fault] * fakes / honest, True: 1}
-        ).fit(
-            [[sample.signals.values[name] for name in names] for sample in used],
-            is_fake,
-            [sample.weight for sample in used],
-        )
-        values = [*fitted.coef_[0].round(2).tolist(), round(float(fitted.intercept_[0]), 2)]
-        weights[fault.name] = dict(zip([*names, "bias"], values, strict=True))
-    return weights
+def can_calibrate(titles: Sequence[Titled]) -> bool:
+    """A share of accusations as small as `MAX_ACCUSED` cannot be told from a few posts."""
+    return sum(post.kind in HONEST_KINDS and post.source not in (WRITTEN, *DOCUMENTS) for post in titles) >= MIN_HONEST
+
+
+@torch.no_grad()
+def read_titles(titles: Sequence[Titled], model: CifeForExplanationGeneration, processor: CifeProcessor) -> Readings:
+    """Each is examined as a user's post is. Those that cannot be judged are left out."""
+    cases = [(post, processor.examine(post.title, post.clip)) for post in tqdm(titles, desc="Examining")]
+    posts = [(post, case) for post, case in cases if case.questions and case.abstain is None]
+    rows = [encode_claims(case, processor.judge_tokenizer) for _, case in posts]
+    claims = [(row, place) for row, encoded in enumerate(rows) for place in range(len(encoded["claim_ids"]))]
+    claims.sort(key=lambda claim: int(rows[claim[0]]["claim_mask"][claim[1]].sum()))
+    present = stack_padded([row["claim_mask"].any(-1) for row in rows])
+    shares, on_captions = torch.zeros(*present.shape, len(Finding)), torch.zeros(present.shape)
+    for start in tqdm(range(0, len(claims), CLAIMS_AT_ONCE), desc="Judging"):
+        batch = claims[start : start + CLAIMS_AT_ONCE]
+        inputs = [
+            stack_padded([rows[row][name][place] for row, place in batch]).to(model.device) for name in CLAIM_TOKENS
+        ]
+        read, places = model.judge(*inputs), tuple(zip(*batch, strict=True))
+        captions = stack_padded([rows[row]["captions"] for row, _ in batch])
+        shares[places] = read.findings.softmax(-1).cpu()
+        on_captions[places] = share_of_captions(read.passages.softmax(-1).cpu()[:, None], captions)[:, 0]
+    kinds, groups = np.array([post.kind for post, _ in posts]), np.array([_group(post) for post, _ in posts])
+    quotations = stack_padded([row["claim_quotations"] for row in rows], 1)
+    return Readings(
+        kinds, groups, shares, present, quotations, on_captions, torch.stack([row["signals"] for row in rows])
+    )
+
+
+def calibrate(model: CifeForExplanationGeneration, readings: Readings) -> None:
+    """A weight or cut-off that too few of the posts bear on stays as it is."""
+    config = model.config
+    model.scales.weight.copy_(_fit_weights(model.scales.weight.float().cpu(), readings))
+
+    matches, has_quotation = readings.quotations.amin(1), readings.quotations.amin(1) < 1
+    everywhere = "video", "text", WRITTEN
+    said, invented = (readings.where(kinds, everywhere) & has_quotation for kinds in (HONEST_KINDS, ["not_found"]))
+    config.heard_above = _best_balance(matches, said, invented, config.heard_above)
+
+    scores = readings.judged(model).scores
+    honest = [scores[readings.where(HONEST_KINDS, [group])].sort(descending=True)[0] for group in ("video", "text")]
+    allowed = [own[int(MAX_ACCUSED * len(own)) :][:1].tolist() for own in honest]
+    config.misleading_above = round(max([0.5, *(score for own in allowed for score in own)]) + 0.001, 3)
+
+    def cleared_at(cut_offs: tuple[float, float]) -> tuple[float, float]:
+        config.doubted_above, config.supported_above = cut_offs
+        is_cleared = (readings.judged(model).verdicts == Verdict.CONSISTENT).float()
+        false = [(is_cleared[readings.where(kinds, [group])], limit) for (kinds, group), limit in MAX_CLEARED.items()]
+        excess = sum(max(0.0, float(own.mean()) - limit) for own, limit in false if len(own) >= MIN_EXAMPLES)
+        return -excess, float(is_cleared[readings.where(HONEST_KINDS)].mean())
+
+    if readings.where(["not_found"]).sum() >= MIN_EXAMPLES:
+        doubts = [cut_off for cut_off in GRID if cut_off < config.misleading_above]
+        config.doubted_above, config.supported_above = max(product(doubts, GRID), key=cleared_at)
+
+    confirmed = readings.shares[..., Finding.SUPPORTED].masked_fill(~readings.present, 1).amin(1)
+    holds, lacks = (readings.where(kinds, ["document"]) for kinds in (["supported"], UNSUPPORTED))
+    config.confirmed_above = _best_balance(confirmed, holds, lacks, config.confirmed_above)
+
+
+def _fit_weights(before: Tensor, readings: Readings) -> Tensor:
+    """Each fault counts by its prior, and within it each group of posts counts alike."""
+    used = np.flatnonzero(readings.where(list(FAULT_OF), ("video", "text", WRITTEN, SCRAPS)))
+    cells = [(FAULT_OF[readings.kinds[row]], readings.groups[row]) for row in used]
+    sizes, spread = Counter(cells), Counter(fault for fault, _ in set(cells))
+    counts = torch.tensor([PRIOR[cell[0]] / spread[cell[0]] / sizes[cell] for cell in cells])
+    targets = torch.tensor([(*FAULTS, Reason.NONE).index(fault) for fault, _ in cells])
+    values, present = readings.features[used], readings.present[used]
+    heeds = torch.tensor([[name in (*HEEDS[fault], "bias") for name in FEATURES] for fault in FAULTS])
+    is_fitted = (torch.bincount(targets, minlength=len(FAULTS))[: len(FAULTS)] >= MIN_EXAMPLES)[:, None]
+    # Shrinking in units of each feature's spread treats a cosine of 0.1 and a logit of 10 alike.
+    unit = torch.tensor([float(c[c != 0].std()) if c.count_nonzero() > 1 else 1.0 for c in values[present].T])
+    unit = unit.masked_fill(unit < 1e-6, 1.0)
+    free = torch.zeros_like(before, requires_grad=True)
+    optimizer = torch.optim.LBFGS([free], max_iter=500, line_search_fn="strong_wolfe")
+
+    def weight() -> Tensor:
+        return torch.where(is_fitted, free * heeds / unit, before)
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        odds = weigh(weight(), values).masked_fill(~present[..., None], IMPOSSIBLE).amax(1)
+        logits = torch.nn.functional.pad(odds, (0, 1))
+        each = torch.nn.functional.cross_entropy(logits, targets, reduction="none")
+        total = each @ counts + SHRINKAGE * free[:, :-1].square().sum()
+        total.backward()
+        return total
+
+    optimizer.step(loss)
+    return weight().detach()
+
+
+def _best_balance(values: Tensor, high: Tensor, low: Tensor, before: float) -> float:
+    """The cut-off of the best balanced accuracy, with each post's vote softened so that no single one sets it."""
+    if min(high.sum(), low.sum()) < MIN_EXAMPLES:
+        return before
+    above = {cut_off: ((values - cut_off) / 0.05).sigmoid() for cut_off in GRID}
+    return max(GRID, key=lambda cut_off: float(above[cut_off][high].mean() - above[cut_off][low].mean()))
+
+
+def _group(post: Titled) -> str:
+    if post.source in DOCUMENTS:
+        return "document"
+    return post.source if post.source in (WRITTEN, SCRAPS) else "video" if post.clip.shots else "text"

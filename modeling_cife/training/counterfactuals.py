@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from .. import pretrained
+from ..data.twists import twists
 from ..errors import InputError
 from ..evidence.case import Case
 from ..evidence.similarity import Meanings
 from ..labels import Reason, Verdict
 from ..perception.observations import Clip, FrameFeature, Observation, Picture, Region
 from .examples import Example, constructed
-from .twists import twists
 
 FAKES = ("twisted", "swapped", "dubbed", "twisted", "spliced")
 BALANCED = tuple(kind for fake in FAKES for kind in ("honest", fake))
@@ -85,7 +85,7 @@ class _Maker:
 
     @cached_property
     def meanings(self) -> list[Meanings]:
-        return [Meanings.embed(post.title, post.clip, self.encoder) for post in self.posts]
+        return [Meanings(post.title, post.clip, self.encoder) for post in self.posts]
 
     def make(self, kind: str) -> Iterator[Example]:
         for index in self.rng.sample(range(len(self.posts)), len(self.posts)):

@@ -15,7 +15,7 @@ from torch import Tensor
 from ..checkpoints import STARTER, read_weights
 from ..configuration_cife import CifeConfig
 from ..errors import InputError
-from ..formats import FORMAT_VERSION, check_format
+from ..formats import DICTIONARY_VERSION, check_format
 from ..interventions.ivod import Ivod
 from ..labels import ASPECT_NAMES
 from ..perception.embeddings import embed_sentences
@@ -134,7 +134,7 @@ class Dictionary:
         Path(folder).mkdir(parents=True, exist_ok=True)
         partial = Path(folder, f"{FILE_NAME}.part")
         tensors = self.ivod.state_dict() | {"rationales": self.rationales}
-        save_file(tensors, partial, metadata | {"format_version": str(FORMAT_VERSION)})
+        save_file(tensors, partial, metadata | {"format_version": str(DICTIONARY_VERSION)})
         partial.replace(Path(folder, FILE_NAME))
 
     @classmethod
@@ -142,7 +142,7 @@ class Dictionary:
         path = Path(folder, FILE_NAME)
         try:
             with safe_open(path, "pt") as file:
-                check_format(int(file.metadata()["format_version"]), str(path))
+                check_format(int(file.metadata()["format_version"]), DICTIONARY_VERSION, str(path))
                 texts = {name: json.loads(file.metadata()[name]) for name in TEXT_FIELDS}
                 ivod = _empty_ivod(texts["settings"])
                 ivod.load_state_dict({key: file.get_tensor(key) for key in ivod.state_dict()})

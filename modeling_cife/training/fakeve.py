@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from datasets import Dataset, DatasetDict, Features, Value
 
 from ..errors import InputError
-from ..evidence.case import plain
+from ..evidence.text import plain
 from ..posts import Post
 
 ASPECT_OF_CLASS = {"ft": "CD", "fv": "ST", "fa": "SV", "fc": "CA"}

@@ -8,26 +8,29 @@ from transformers import set_seed
 from transformers.trainer import TRAINER_STATE_NAME, TRAINING_ARGS_NAME
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from ..checkpoints import base_architecture, loading_options
-from ..configuration_cife import CifeConfig
+from ..checkpoints import STARTER, base_architecture, loading_options
+from ..configuration_cife import CUT_OFFS, CifeConfig
 from ..errors import InputError
 from ..evaluation.scores import Scored
 from ..labels import Verdict
 from ..modeling_cife import CifeForExplanationGeneration
 from ..processing_cife import CifeProcessor
 from .arguments import CifeTrainingArguments, RecipeArguments
-from .assembly import build_model, read_recipe
+from .assembly import build_model, lend_judge, read_recipe
 from .counterfactuals import EVERY_EXPLANATION, HonestPost, make_counterfactuals, packaged_posts
 from .dictionary import Dictionary
 from .examples import Example
 from .fakeve import check_rows, has_videos, load_fakeve
+from .judge_recipe import train_judge
 from .notes import note_from_labels
-from .rows import encode_examples, label_rows, learn_kinds, observe_rows
+from .rows import encode_examples, label_rows, observe_rows
 from .trainer import CifeTrainer, Validation
 from .word_weights import fit_word_weights
 
 
 def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForExplanationGeneration:
+    if recipe.judge_only:
+        return _train_judge_only(recipe, arguments)
     config, processor = read_recipe(recipe.config, recipe.config_overrides)
     config.lora_rank = config.lora_rank if recipe.lora_rank is None else recipe.lora_rank
     processor.device, processor.cache = str(arguments.device), recipe.cache
@@ -42,7 +45,6 @@ def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForE
     set_seed(arguments.seed)
     with arguments.main_process_first():  # the others then find the videos in the cache
         clips = observe_rows(data["train"], processor)
-    learn_kinds(clips, processor)
     if dictionary is None:
         notes = [note_from_labels(row, clip.description) for row, clip in zip(data["train"], clips, strict=True)]
         dictionary = Dictionary.build(notes, clips, config, processor.sentence_encoder, recipe.boxes)
@@ -52,6 +54,13 @@ def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForE
     config.explains_honest_posts = any(example.verdict == Verdict.CONSISTENT for example in labelled + made)
 
     model = build_model(recipe.config, config, processor, dictionary, **options)
+    if config.use_verdict and not recipe.fresh_judge:
+        lend_judge(model)
+    if resume_from:  # the judge was trained before the first checkpoint was saved
+        saved = model.check_checkpoint(resume_from)[0]
+        config.update({name: getattr(saved, name) for name in CUT_OFFS})
+    else:
+        train_judge(model, processor, data, recipe, arguments)
     rows = encode_examples(labelled, processor, dictionary.entries)
     if config.use_verdict:
         fit_word_weights(model.reader, rows)
@@ -68,10 +77,32 @@ def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForE
     return trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()
 
 
+def _train_judge_only(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForExplanationGeneration:
+    """Every other weight of the checkpoint stays as it is. `starter` names the package's own."""
+    name = str(STARTER) if recipe.config == "starter" else recipe.config
+    model, processor = CifeForExplanationGeneration.from_pretrained(name), CifeProcessor.from_pretrained(name)
+    if not (model.config.use_verdict and processor.use_evidence):
+        raise InputError(f"{recipe.config}: it has no judge to train")
+    processor.device, processor.cache = str(arguments.device), recipe.cache
+    data = _load_rows(recipe, arguments, processor)
+    set_seed(arguments.seed)
+    if recipe.fresh_judge:
+        model.judge.reset()
+    model.judge.float()
+    train_judge(model.to(arguments.device), processor, data, recipe, arguments)
+    if arguments.process_index == 0:
+        model.save_pretrained(folder := Path(arguments.output_dir or "."))
+        processor.save_pretrained(folder)
+        _finish(folder, recipe.save_half)
+    return model
+
+
 def _load_rows(recipe: RecipeArguments, arguments: CifeTrainingArguments, processor: CifeProcessor) -> DatasetDict:
     data = load_fakeve(recipe.data, recipe.videos)
     for rows in data.values():
-        check_rows(rows, has_videos(recipe.data, recipe.videos) and not recipe.allow_missing_videos)
+        check_rows(
+            rows, has_videos(recipe.data, recipe.videos) and not recipe.allow_missing_videos, not recipe.judge_only
+        )
     for split in ["train"] + ["validation"] * (arguments.eval_strategy != "no"):
         if not processor.use_evidence:  # an honest post is explained by quoting its evidence
             data[split] = data[split].select([i for i, aspect in enumerate(data[split]["aspect"]) if aspect])
@@ -102,8 +133,8 @@ def _counterfactuals(labelled: list[Example], share: float, processor: CifeProce
 
 
 def _validation(rows: Dataset, processor: CifeProcessor) -> Validation:
-    examples = label_rows(rows, observe_rows(rows, processor), processor, held_out=True)
-    cases = [example.case for example in examples]
+    examples = label_rows(rows, observe_rows(rows, processor), processor)
+    cases = [processor.examine(example.case.title, example.case.clip) for example in examples]
     return Validation(encode_examples(examples, processor), cases, lambda results: Scored(list(rows), results).scores())
 
 
@@ -118,7 +149,7 @@ def _last_checkpoint(folder: str | None) -> str | None:
 
 
 def _finish(folder: Path, half: bool) -> None:
-    (folder / TRAINING_ARGS_NAME).unlink()  # a pickle, in a folder that is meant to be shared
+    (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)  # a pickle, in a folder that is meant to be shared
     if half:
         weights = load_file(path := folder / SAFE_WEIGHTS_NAME)
         halved = {key: value.half() if value.is_floating_point() else value.clone() for key, value in weights.items()}

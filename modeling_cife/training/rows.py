@@ -1,7 +1,6 @@
 """From labelled rows to the tensors that the Trainer reads."""
 
 import random
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,18 +9,15 @@ import torch
 from datasets import Dataset
 from tqdm.auto import tqdm, trange
 
-from ..encoding import Row
+from ..encoding.posts import Row
 from ..labels import IGNORE, Reason, Verdict
 from ..perception.observations import Clip
 from ..pipeline_cife import CifePipeline
 from ..processing_cife import CifeProcessor
-from ..vocabulary import style_words
-from .counterfactuals import packaged_posts
 from .examples import Example, constructed
 from .fakeve import row_explanation, row_post
 
 UNSURE_SHARE = 0.25
-MIN_KIND_SHARE = 0.1
 
 
 def observe_rows(rows: Iterable[dict[str, Any]], processor: CifeProcessor) -> list[Clip]:
@@ -41,23 +37,14 @@ def explain_rows(rows: Sequence[dict[str, Any]], explain: CifePipeline, batch_si
     return results
 
 
-def learn_kinds(clips: list[Clip], processor: CifeProcessor) -> None:
-    """Tell the processor which kinds of post the labelled rows are, so that the reader is heard on no others."""
-    captions = [post.clip.description for post in packaged_posts()]
-    processor.summary_words = style_words([clip.description for clip in clips], captions)
-    kinds = Counter(map(processor.kind, clips))
-    processor.familiar_kinds = sorted(kind for kind, count in kinds.items() if count >= MIN_KIND_SHARE * len(clips))
-
-
-def label_rows(rows: Dataset, clips: list[Clip], processor: CifeProcessor, held_out: bool = False) -> list[Example]:
+def label_rows(rows: Dataset, clips: list[Clip], processor: CifeProcessor) -> list[Example]:
     """A fake is explained by its annotation. An honest post is explained by quoting what best supports its title.
 
-    FakeVE has no honest posts, and other corpora's notes on them often accuse them all the same. Rows that are
-    `held_out` are examined as a user's posts are.
+    FakeVE has no honest posts, and other corpora's notes on them often accuse them all the same.
     """
     rng, examples = random.Random(0), []
     for row, clip in zip(tqdm(rows, desc="Finding evidence"), clips, strict=True):
-        case = processor.examine(row["title"], clip, labelled=not held_out)
+        case = processor.examine(row["title"], clip, labelled=True)
         if row["aspect"] is None:
             verdict = Verdict.UNSURE if rng.random() < UNSURE_SHARE or not case.evidence else Verdict.CONSISTENT
             examples.append(replace(constructed(case, verdict), row_id=row["video_id"]))

@@ -13,7 +13,7 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 from transformers.trainer_utils import EvalLoopOutput
 
 from ..checkpoints import base_prefix
-from ..encoding import Row
+from ..encoding.posts import Row
 from ..evidence.case import Case
 from ..hub.sharing import publish
 from ..labels import IGNORE
@@ -126,7 +126,7 @@ class CifeTrainer(Trainer):
             return super()._get_train_sampler(train_dataset)
         step_size = self.args.train_batch_size * self.args.gradient_accumulation_steps * self.args.world_size
         seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
-        return _ByLength([len(row["input_ids"]) for row in train_dataset], step_size, seed)
+        return ByLength([len(row["input_ids"]) for row in train_dataset], step_size, seed)
 
     @torch.no_grad()
     def evaluation_loop(self, dataloader: Any, *_: Any, metric_key_prefix: str = "eval", **__: Any) -> EvalLoopOutput:
@@ -154,7 +154,7 @@ class CifeTrainer(Trainer):
         return EvalLoopOutput(None, None, {f"{metric_key_prefix}_{k}": v for k, v in scores.items()}, len(once))  # type: ignore[arg-type]
 
 
-class _ByLength(torch.utils.data.Sampler[int]):
+class ByLength(torch.utils.data.Sampler[int]):
     """Groups whole steps by length. Only the seed and the epoch decide the order, so a resumed run repeats it."""
 
     def __init__(self, lengths: list[int], step_size: int, seed: int) -> None:

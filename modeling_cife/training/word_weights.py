@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
-from ..verdict import Reader
+from ..model.reader import Reader
 
 ABSENT_CLASS_LOGIT = -30.0
 

@@ -14,6 +14,10 @@ OPPOSITE_PAIRS = (
 )
 OPPOSITES = {a: b for pair in OPPOSITE_PAIRS.split() for a, b in (pair.split("/"), pair.split("/")[::-1])}
 NUMBER_WORDS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "twelve", "twenty", "fifty")
+DATES = (
+    ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"),
+    ("january", "february", "april", "june", "july", "august", "september", "october", "november", "december"),
+)
 PLACES = ("Lisbon", "Ohio", "Nairobi", "Osaka", "Peru", "Leeds", "Alberta", "Mumbai")
 PEOPLE = ("Alvarez", "Okafor", "Lindqvist", "Tanaka", "Moreau", "Novak", "Haddad")
 NAME = re.compile(r"(?:\b(in|at|from|near|to) )?(?<=[a-z,:] )([A-Z][a-z]+(?: [A-Z][a-z]+)*)")
@@ -30,7 +34,11 @@ def twists(title: str, support: str, rng: random.Random) -> Iterator[tuple[str, 
     for match in re.finditer(r"(?<![\w.,])\w+(?![.,]?\w)", title):
         if (word := match[0].lower()) not in stated:
             continue
-        if word.isdecimal():
+        if dates := [date for kind in DATES if word in kind for date in kind if date not in stated]:
+            yield "date", changed(match, _cased(rng.choice(dates), match[0]))
+        elif re.fullmatch(r"(19|20)\d\d", word):
+            yield "date", changed(match, str(int(word) - rng.randint(1, 9)))
+        elif word.isdecimal():
             yield "number", changed(match, str(int(word) * rng.randint(2, 5) + 1))
         elif word in NUMBER_WORDS:
             yield "number", changed(match, _cased(rng.choice([w for w in NUMBER_WORDS if w != word]), match[0]))

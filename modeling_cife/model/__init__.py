@@ -1,0 +1,1 @@
+"""The judge, the verdict that is drawn from its findings, and the opening of older checkpoints."""

@@ -1,0 +1,175 @@
+"""The judge: an entailment model that reads a claim beside its passages, through an adapter and three heads."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import AutoModelForSequenceClassification
+from transformers.utils import ModelOutput
+
+from ..configuration_cife import CifeConfig
+from ..labels import IGNORE, Finding
+from ..pretrained import load_model
+
+ATTENTION = ("attention.self.query_proj", "attention.self.key_proj", "attention.self.value_proj")
+# Each finding starts as a mix of the entailment model's own logits, and an offset.
+UNTRAINED = {
+    Finding.SUPPORTED: ({"entailment": 1.0}, 0.0),
+    Finding.OPEN: ({"entailment": 0.4, "neutral": 0.6}, -0.5),
+    Finding.NOT_FOUND: ({"neutral": 1.0}, 0.0),
+    Finding.CONTRADICTED: ({"contradiction": 1.0}, 0.0),
+    Finding.UNRELATED: ({"neutral": 0.5, "contradiction": 0.5}, -1.5),
+    Finding.NO_CLAIM: ({"neutral": 1.0}, -2.5),
+}
+WORDS_OF_A_FINDING = 6  # in the loss
+DISTANCE_STEP = 16
+CLAIMS_AT_ONCE = 8
+
+
+@dataclass
+class JudgeOutput(ModelOutput):
+    """Logits of each claim's `Finding`, of each word being wrong, and of each passage being the one that decides."""
+
+    loss: Tensor | None = None
+    findings: Tensor = None  # type: ignore[assignment]  # (C, findings)
+    words: Tensor = None  # type: ignore[assignment]  # (C, W), -inf where there is none
+    passages: Tensor = None  # type: ignore[assignment]  # (C, P), likewise
+
+
+class Judge(nn.Module):
+    """It holds only what is trained. The entailment model loads when it is first needed, like those of perception, in
+    the device's fastest form and once for the process. On a CPU that is 8 bits, which `peft` cannot wrap.
+    """
+
+    def __init__(self, config: CifeConfig) -> None:
+        super().__init__()
+        self.entailer, hidden, inner = config.judge_model, config.judge_hidden_size, config.judge_intermediate_size
+        shapes = dict.fromkeys((*ATTENTION, "attention.output.dense"), (hidden, hidden))
+        shapes |= {"intermediate.dense": (hidden, inner), "output.dense": (inner, hidden)}
+        self.adapter = nn.ModuleList(
+            nn.ModuleDict({name.replace(".", "-"): Lora(*shape, config.judge_rank) for name, shape in shapes.items()})
+            for _ in range(config.judge_layers)
+        )
+        self.finding_head, self.token_head = nn.Linear(2 * hidden, len(Finding)), nn.Linear(hidden, 2)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all training, which leaves the entailment model as it was published."""
+        for name, parameter in self.named_parameters():
+            if "lora_A" in name:
+                nn.init.kaiming_uniform_(parameter, a=5**0.5)
+            else:
+                nn.init.zeros_(parameter)
+
+    def forward(
+        self,
+        claim_ids: Tensor,
+        claim_mask: Tensor,
+        claim_parts: Tensor,
+        allowed: Tensor | None = None,
+        wrong: Tensor | None = None,
+        deciding: Tensor | None = None,
+    ) -> JudgeOutput:
+        """
+        Args:
+            claim_ids: (C, T), passages and then a claim, padded on the right.
+            claim_parts: For each token, `1 + i` in the claim's word `i`, `-1 - j` in passage `j`, and else 0.
+            allowed: (C, findings), those that count as right. Most real titles are only known not to be contradicted.
+            wrong: (C, W), whether each word is wrong, or `IGNORE`.
+            deciding: (C,), the passage that decides, or `IGNORE`.
+        """
+        length = int(claim_mask.sum(1).max())
+        ids, mask, parts = (tensor[:, :length] for tensor in (claim_ids, claim_mask, claim_parts))
+        with torch.autocast(ids.device.type, enabled=False):
+            base = load_model(AutoModelForSequenceClassification, self.entailer, str(ids.device))
+            states = self._adapted(base.deberta, length)(ids, attention_mask=mask).last_hidden_state  # (C, T, D)
+            published = base.classifier(base.pooler(states)).float()
+            states, in_claim = states.to(self.token_head.weight.dtype), (parts > 0)[..., None]
+            whole = torch.cat([states[:, 0], (states * in_claim).sum(1) / in_claim.sum(1).clamp(min=1)], dim=-1)
+            findings = _as_findings(published, base.config) + self.finding_head(whole).float()
+            of_words, of_passages = self.token_head(states).float().unbind(-1)
+        output = JudgeOutput(None, findings, _means(of_words, parts), _means(of_passages, -parts))
+        if allowed is None or wrong is None or deciding is None:
+            return output
+        return JudgeOutput(_loss(output, allowed, wrong, deciding), findings, output.words, output.passages)
+
+    @torch.no_grad()
+    def read(self, claim_ids: Tensor, claim_mask: Tensor, claim_parts: Tensor) -> JudgeOutput:
+        """Probabilities (B, C, ...) for posts' claims (B, C, T). Each post is read alone, so no batch changes it."""
+        posts, claims = claim_ids.shape[:2]
+        sizes = len(Finding), max(1, int(claim_parts.max())), max(1, int(-claim_parts.min()))
+        findings, words, passages = (torch.zeros(posts, claims, size, device=claim_ids.device) for size in sizes)
+        for post, count in enumerate(claim_mask.any(-1).sum(-1).tolist()):
+            for start in range(0, count, CLAIMS_AT_ONCE):
+                rows = post, slice(start, min(count, start + CLAIMS_AT_ONCE))
+                read = self(claim_ids[rows], claim_mask[rows], claim_parts[rows])
+                findings[rows] = read.findings.softmax(-1)
+                words[rows][:, : read.words.shape[1]] = read.words.sigmoid()
+                passages[rows][:, : read.passages.shape[1]] = read.passages.softmax(-1).nan_to_num()
+        return JudgeOutput(None, findings, words, passages)
+
+    def _adapted(self, encoder: Any, length: int) -> Any:
+        """A view of the shared encoder, with this adapter on its top layers. No weight is copied."""
+        view = _view(encoder)
+        for layer, loras in zip(view.encoder.layer[-len(self.adapter) :], self.adapter, strict=True):
+            for name, lora in loras.items():  # type: ignore[operator]
+                path = name.replace("-", ".")
+                layer.set_submodule(path, _Adapted(layer.get_submodule(path), lora))
+        # DeBERTa projects all 512 relative positions in each layer. A short text needs few, and is then much faster.
+        distances, middle = view.encoder.rel_embeddings.weight, view.encoder.rel_embeddings.num_embeddings // 2
+        farthest = int(view.encoder.get_rel_pos(distances.new_empty(1, length, 0)).max())
+        span = min(middle, farthest + DISTANCE_STEP - farthest % DISTANCE_STEP)
+        view.encoder.rel_embeddings = nn.Embedding.from_pretrained(distances[middle - span : middle + span])
+        for layer in view.encoder.layer:
+            layer.attention.self.pos_ebd_size = span
+        return view
+
+
+class Lora(nn.Module):
+    def __init__(self, inputs: int, outputs: int, rank: int) -> None:
+        super().__init__()
+        self.lora_A, self.lora_B = nn.Linear(inputs, rank, bias=False), nn.Linear(rank, outputs, bias=False)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        down, up = self.lora_A.weight.to(inputs.dtype), self.lora_B.weight.to(inputs.dtype)
+        return nn.functional.linear(2 * nn.functional.linear(inputs, down), up)  # alpha is twice the rank
+
+
+class _Adapted(nn.Module):
+    def __init__(self, layer: nn.Module, lora: Lora) -> None:
+        super().__init__()
+        self.layer, self.lora = layer, lora
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.layer(inputs) + self.lora(inputs)
+
+
+def _view(module: nn.Module) -> Any:
+    """A copy of the tree of modules that shares all that they hold."""
+    view = copy(module)
+    view._modules = {name: child and _view(child) for name, child in module._modules.items()}
+    return view
+
+
+def _as_findings(logits: Tensor, config: Any) -> Tensor:
+    labels = [config.id2label[index].lower() for index in range(config.num_labels)]
+    weights = logits.new_tensor([[mix.get(label, 0.0) for label in labels] for mix, _ in UNTRAINED.values()])
+    return nn.functional.linear(logits, weights, logits.new_tensor([offset for _, offset in UNTRAINED.values()]))
+
+
+def _means(logits: Tensor, parts: Tensor) -> Tensor:
+    """(C, parts): the mean over the tokens of each part from 1 up."""
+    empty = logits.new_full((len(logits), max(1, int(parts.max())) + 1), -torch.inf)
+    return empty.scatter_reduce(1, parts.clamp(min=0), logits, "mean", include_self=False)[:, 1:]
+
+
+def _loss(output: JudgeOutput, allowed: Tensor, wrong: Tensor, deciding: Tensor) -> Tensor:
+    findings = -output.findings.log_softmax(-1).masked_fill(~allowed, -torch.inf).logsumexp(-1).sum()
+    wrong = wrong[:, : output.words.shape[1]]
+    known = (wrong != IGNORE) & output.words.isfinite()
+    words = nn.functional.binary_cross_entropy_with_logits(output.words[known], wrong[known].float(), reduction="sum")
+    told = deciding != IGNORE
+    passages = nn.functional.cross_entropy(output.passages[told], deciding[told], reduction="sum")
+    return (findings + words / WORDS_OF_A_FINDING + passages / 3) / len(allowed)

@@ -1,0 +1,95 @@
+"""Gathers the titles that the judge trains on and is calibrated with, and turns them into the Trainer's rows."""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..data.pairs import make_pairs
+from ..data.sources import Record
+from ..data.titles import HONEST_KINDS, KINDS, Titled, from_records, written_titles
+from ..encoding.claims import encode_question, stack_padded
+from ..evidence.claims import Claim, find_claims
+from ..evidence.language import is_english
+from ..evidence.similarity import Meanings
+from ..labels import IGNORE, Finding
+from ..perception.observations import Clip
+from ..processing_cife import CifeProcessor
+
+# Training reads less of a long text than judging does, since time goes with the tokens.
+MAX_WORDS = 170
+PAIRS_FOR_A_POST = 1.5
+# The written posts come with swaps and additions of their own.
+WRITTEN_PAIRS = ("unrelated", "unrelated", "unrelated", "true_quotation", "cut_quotation", "misheard_name")
+WRITTEN_PAIRS_SHARE = 0.12
+DOCUMENTS = ("defacto", "factcg", "summedits")
+
+
+def own_titles(rows: Iterable[dict[str, Any]], clips: Sequence[Clip]) -> list[Titled]:
+    """A data set's honest rows, and its fakes whose title is at fault."""
+    return [
+        Titled(row["title"], clip, "false" if row["aspect"] else "honest")
+        for row, clip in zip(rows, clips, strict=True)
+        if row["aspect"] in (None, "CD") and clip.observations and is_english(row["title"])
+    ]
+
+
+def public_titles(records: Sequence[Record], split: str, processor: CifeProcessor) -> list[Titled]:
+    return list(from_records((record for record in records if record.split == split), processor.perceiver))
+
+
+def training_titles(given: list[Titled], is_fresh: bool, seed: int) -> list[Titled]:
+    """The `given` titles with their minimal pairs, and the written ones.
+
+    A judge that already learned those gets as many again as there are new titles, so that it does not forget them.
+    """
+    honest = [post for post in given if post.kind in HONEST_KINDS and post.source not in DOCUMENTS]
+    titles, written = (
+        given + make_pairs(honest, round(PAIRS_FOR_A_POST * len(honest)), seed=seed),
+        written_titles("train"),
+    )
+    if not is_fresh:
+        return titles + random.Random(seed).sample(written, min(len(titles), len(written)))
+    honest = [post for post in written if post.kind in HONEST_KINDS]
+    return titles + written + make_pairs(honest, round(WRITTEN_PAIRS_SHARE * len(written)), WRITTEN_PAIRS, seed)
+
+
+def encode_titles(titles: Iterable[Titled], processor: CifeProcessor) -> Iterator[dict[str, Tensor]]:
+    examiner = replace(processor.examiner, max_words=min(MAX_WORDS, processor.examiner.max_words))
+    meanings = None
+    for post in titles:
+        claims, clip = find_claims(post.title), post.clip
+        if clip.shots:
+            clip, meanings = examiner.admit(post.title, claims, clip)
+        elif not meanings or meanings.clip != clip:
+            meanings = Meanings(post.title, clip, examiner.sentence_encoder, examiner.device)
+        for claim in _labelled_claims(post, claims):
+            question = examiner.ask(post.title, claim, clip, meanings)
+            # A pair's label does not hold once the passage that shows it is left out.
+            if post.kind == "contradicted" and post.deciding and post.deciding not in question.passages:
+                continue
+            wrong = [any(a < word.end and word.start < b for a, b in post.wrong or ()) for word in claim.words]
+            is_known = post.wrong is not None or post.kind == "supported"
+            yield encode_question(question, question.passages, processor.judge_tokenizer) | {
+                "allowed": torch.tensor([finding in KINDS[post.kind] for finding in Finding]),
+                "wrong": torch.tensor([int(mark) if is_known else IGNORE for mark in wrong]),
+                "deciding": torch.tensor(
+                    question.passages.index(post.deciding) if post.deciding in question.passages else IGNORE
+                ),
+            }
+
+
+def collate_claims(rows: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
+    return {name: stack_padded([row[name] for row in rows], IGNORE if name == "wrong" else 0) for name in rows[0]}
+
+
+def _labelled_claims(post: Titled, claims: list[Claim]) -> list[Claim]:
+    """The claims that the title's label is true of. Where it is not known which, they are read as one."""
+    if post.kind in ("honest", "fitting") or not claims:
+        return claims
+    if post.wrong:
+        return [claim for claim in claims if any(a < claim.span[1] and claim.span[0] < b for a, b in post.wrong)]
+    return [Claim(sum((claim.words for claim in claims), ()), sum((claim.quoted for claim in claims), ()))]
