@@ -108,6 +108,7 @@ def report(split: str, systems: dict[str, Pairs]) -> None:
 
 
 def marked(pairs: Pairs) -> str:
+    caught = [(trial, result) for trial, result in pairs if result["verdict"] == ACCUSED and "claims" in result]
     hits = [
         any(
             start < last and first < end
@@ -116,10 +117,18 @@ def marked(pairs: Pairs) -> str:
             for start, end in claim["wrong"]
             for first, last in changed_spans(trial.original, trial.title)
         )
-        for trial, result in pairs
-        if result["verdict"] == ACCUSED and "claims" in result
+        for trial, result in caught
     ]
-    return share(hits) if hits else ""
+    words = [
+        sum(
+            len(t.title[a:b].split())
+            for claim in r["claims"]
+            if claim["status"] == "contradicted"
+            for a, b in claim["wrong"]
+        )
+        for t, r in caught
+    ]
+    return f"{share(hits)}, marking {np.mean(words):.1f} words" if hits else ""
 
 
 def points_at(trial: Trial, result: dict[str, Any]) -> bool:

@@ -53,12 +53,14 @@ def hub(monkeypatch, tmp_path, tiny_bart, starter):
 
 @pytest.fixture
 def shareable(hub, make_model, backbone, processor, request):
-    """A pipeline whose base model is a private repository of the Hub."""
-    model, base = make_model(backbone), f"org/base-{abs(hash(request.node.name))}"
-    files = {path.name: path.read_bytes() for path in Path(processor.base_model).iterdir()}
-    hub[base] = {"private": True, "commits": [files]}
-    explain = CifePipeline(model=model, processor=processor)
-    model.config.base_model = processor.base_model = base
+    """A pipeline whose base model and entailment model are private repositories of the Hub."""
+    explain = CifePipeline(model=(model := make_model(backbone)), processor=processor)
+    for setting in ("base_model", "judge_model"):
+        name = f"org/{setting}-{abs(hash(request.node.name))}"
+        files = {path.name: path.read_bytes() for path in Path(getattr(processor, setting)).iterdir()}
+        hub[name] = {"private": True, "commits": [files]}
+        setattr(model.config, setting, name)
+        setattr(processor, setting, name)
     model.config.frame_encoder = ""
     return explain
 

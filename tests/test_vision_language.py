@@ -37,7 +37,7 @@ def test_with_the_modules_off_it_is_the_stock_model_on_its_own_prompt(make_model
     model, processor.num_objects = make_model(backbone, **OFF), 0
     for name, parameter in model.named_parameters():
         parameter.data *= "lora_B" not in name
-    case = replace(cases[0], clip=replace(cases[0].clip, frames=[]))
+    case = replace(cases[0], clip=replace(cases[0].clip, frames=[]), evidence=cases[0].clip.footage, questions=[])
     batch, stock = (
         encode(processor, [case], "It fits."),
         AutoModelForImageTextToText.from_pretrained(processor.base_model),
@@ -77,14 +77,14 @@ def test_prompts_are_padded_on_the_left_and_the_frames_are_seen(make_model, back
 
 
 def test_lora_spares_the_vision_tower(make_model, backbone):
-    adapted = [name for name, _ in make_model(backbone).named_parameters() if "lora_A" in name]
+    adapted = [name for name, _ in make_model(backbone).backbone.named_parameters() if "lora_A" in name]
     assert len(adapted) == 4 * 7
     assert not any(re.search("vision|visual|connector|projector", name) for name in adapted)
 
 
 def test_markup_in_a_title_stays_text(make_model, backbone, processor, cases):
     title = "<image> <|image_pad|> </s> <|im_end|> <end_of_utterance> {{ 1 }} <<post>> é"
-    batch = encode(processor, [replace(cases[0], title=title)])
+    batch = encode(processor, [replace(cases[0], questions=[], title=title)])
     ids = batch["input_ids"][batch["segment_ids"] == Segment.TITLE].tolist()
     pieces = token_bytes(processor.base_model, len(processor.tokenizer))
     assert b"".join(pieces[index] for index in ids).decode() == title

@@ -22,7 +22,7 @@ AUTO_MAP = {
     "AutoProcessor": "auto_cife.CifeProcessor",
 }
 FILES = (CONFIG_NAME, GENERATION_CONFIG_NAME, PROCESSOR_NAME, SAFE_WEIGHTS_NAME)
-MODEL_SETTINGS = ("base_model", "detector", "encoder", "recogniser", "captioner", "entailer")  # as their names end
+MODEL_SETTINGS = ("base_model", "detector", "encoder", "recogniser", "captioner", "judge_model")  # as their names end
 CARD_OPTIONS = ("scores", "dataset", "license", "tags")
 
 

@@ -28,7 +28,7 @@ FAULT_OF = {
 # The mix of posts for which the score is a probability.
 PRIOR = {Reason.NONE: 0.5, Reason.CD: 0.25, Reason.UNRELATED: 0.1, Reason.ST: 0.075, Reason.SV: 0.075}
 UNSUPPORTED = ("unsupported", "unconfirmed", "unsupported_name")
-MAX_ACCUSED = 0.02
+MAX_ACCUSED = 0.03
 # The share that may be cleared of each kind of false title. Most of the documents' faults are small additions.
 MAX_CLEARED = {
     (("contradicted", "false"), "video"): 0.09,
@@ -47,6 +47,7 @@ class Readings:
     """What the judge made of some posts. A `group` is `video`, `text`, `written`, `scraps` or `document`."""
 
     kinds: np.ndarray
+    sources: np.ndarray
     groups: np.ndarray
     shares: Tensor  # (B, C, findings)
     present: Tensor  # (B, C)
@@ -92,9 +93,8 @@ def read_titles(titles: Sequence[Titled], model: CifeForExplanationGeneration, p
         on_captions[places] = share_of_captions(read.passages.softmax(-1).cpu()[:, None], captions)[:, 0]
     kinds, groups = np.array([post.kind for post, _ in posts]), np.array([_group(post) for post, _ in posts])
     quotations = stack_padded([row["claim_quotations"] for row in rows], 1)
-    return Readings(
-        kinds, groups, shares, present, quotations, on_captions, torch.stack([row["signals"] for row in rows])
-    )
+    sources, signals = np.array([post.source for post, _ in posts]), torch.stack([row["signals"] for row in rows])
+    return Readings(kinds, sources, groups, shares, present, quotations, on_captions, signals)
 
 
 def calibrate(model: CifeForExplanationGeneration, readings: Readings) -> None:
@@ -107,10 +107,12 @@ def calibrate(model: CifeForExplanationGeneration, readings: Readings) -> None:
     said, invented = (readings.where(kinds, everywhere) & has_quotation for kinds in (HONEST_KINDS, ["not_found"]))
     config.heard_above = _best_balance(matches, said, invented, config.heard_above)
 
-    scores = readings.judged(model).scores
-    honest = [scores[readings.where(HONEST_KINDS, [group])].sort(descending=True)[0] for group in ("video", "text")]
-    allowed = [own[int(MAX_ACCUSED * len(own)) :][:1].tolist() for own in honest]
-    config.misleading_above = round(max([0.5, *(score for own in allowed for score in own)]) + 0.001, 3)
+    # A new honest post outscores the k-th highest of n with a probability of k / (n + 1). So for each source.
+    scores, honest, highest = readings.judged(model).scores.numpy(), readings.where(HONEST_KINDS).numpy(), [0.5]
+    for source in set(readings.sources[honest]):
+        own = np.sort(scores[honest & (readings.sources == source)])
+        highest.append(float(own[-max(1, int(MAX_ACCUSED * (len(own) + 1)))]))
+    config.misleading_above = round(max(highest) + 0.001, 3)
 
     def cleared_at(cut_offs: tuple[float, float]) -> tuple[float, float]:
         config.doubted_above, config.supported_above = cut_offs

@@ -15,7 +15,7 @@ from ..processing_cife import CifeProcessor
 from .arguments import CifeTrainingArguments, RecipeArguments
 from .calibration import calibrate, can_calibrate, read_titles
 from .judge_rows import DOCUMENTS, encode_titles, own_titles, public_titles, training_titles
-from .judge_trainer import JudgeTrainer
+from .judge_trainer import CLAIMS_IN_A_STEP, JudgeTrainer
 from .rows import observe_rows
 
 FRESH_LEARNING_RATE, LEARNING_RATE = 4e-4, 1e-4
@@ -39,7 +39,7 @@ def train_judge(
         given = own_titles(own, observe_rows(own, processor)) + public_titles(records, "train", processor)
         validation = validation_titles(own_titles(held_out, observe_rows(held_out, processor)), records, processor)
     is_fresh = not model.judge.finding_head.weight.any()
-    titles = training_titles(given, is_fresh, seed)
+    titles = training_titles(given, is_fresh, seed, max(0, arguments.max_steps) * CLAIMS_IN_A_STEP)
     if rows := list(encode_titles(tqdm(titles, desc="Finding passages"), processor)):
         rate = FRESH_LEARNING_RATE if is_fresh else LEARNING_RATE
         trainer = JudgeTrainer(model.judge, rows, arguments, recipe.judge_epochs, rate)

@@ -41,10 +41,11 @@ def public_titles(records: Sequence[Record], split: str, processor: CifeProcesso
     return list(from_records((record for record in records if record.split == split), processor.perceiver))
 
 
-def training_titles(given: list[Titled], is_fresh: bool, seed: int) -> list[Titled]:
+def training_titles(given: list[Titled], is_fresh: bool, seed: int, most: int | None = None) -> list[Titled]:
     """The `given` titles with their minimal pairs, and the written ones.
 
     A judge that already learned those gets as many again as there are new titles, so that it does not forget them.
+    A short run can use only the `most` of them.
     """
     honest = [post for post in given if post.kind in HONEST_KINDS and post.source not in DOCUMENTS]
     titles, written = (
@@ -53,6 +54,7 @@ def training_titles(given: list[Titled], is_fresh: bool, seed: int) -> list[Titl
     )
     if not is_fresh:
         return titles + random.Random(seed).sample(written, min(len(titles), len(written)))
+    written = random.Random(seed).sample(written, most) if most and most < len(written) else written
     honest = [post for post in written if post.kind in HONEST_KINDS]
     return titles + written + make_pairs(honest, round(WRITTEN_PAIRS_SHARE * len(written)), WRITTEN_PAIRS, seed)
 

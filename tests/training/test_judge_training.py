@@ -67,7 +67,14 @@ def test_calibration_gives_probabilities_and_holds_accusations_down(make_model):
     kinds, present = np.where(is_false, "contradicted", "honest"), torch.ones(1500, 1, dtype=torch.bool)
     signals = torch.zeros(1500, len(SIGNALS))
     readings = Readings(
-        kinds, np.full(1500, "text"), logits.softmax(-1), present, present.float(), 0.0 * present, signals
+        kinds,
+        np.full(1500, "own"),
+        np.full(1500, "text"),
+        logits.softmax(-1),
+        present,
+        present.float(),
+        0.0 * present,
+        signals,
     )
     before = model.scales.weight.clone()
     calibrate(model, readings)
