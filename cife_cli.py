@@ -3,9 +3,12 @@
 The flags live outside `modeling_cife`, since importing that takes seconds and `--help` should not.
 """
 
+import os
+import signal
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from io import TextIOWrapper
 from pathlib import Path
@@ -14,20 +17,24 @@ from pathlib import Path
 def main(argv: Sequence[str] | None = None) -> int:
     parser = ArgumentParser(prog="cife", description="Does a news video fit its title, and why?")
     commands = parser.add_subparsers(dest="command", required=True)
-    for add_flags in (explain, batch, demo, prepare, dictionary, evaluate, plot, publish):
+    for add_flags in (explain, batch, demo, prepare, dictionary, evaluate, bias, plot, publish):
         add_flags(commands.add_parser(add_flags.__name__, help=add_flags.__doc__, description=add_flags.__doc__))
     arguments = parser.parse_args(argv)
 
-    from modeling_cife import STARTER, InputError
-    from modeling_cife.evidence.text import one_line
-    from modeling_cife.perception.store import PREPARED_FOLDER
+    # Libraries that are interrupted while they are imported turn that into errors of their own, or swallow it.
+    with _leaving_on_interrupt():
+        from modeling_cife import STARTER, InputError
+        from modeling_cife.evidence.text import one_line
+        from modeling_cife.perception.store import PREPARED_FOLDER
+
+        command = import_module(f"modeling_cife.app.{arguments.command}")
 
     if isinstance(sys.stdout, TextIOWrapper):  # a title may hold what the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     for name, default in (("model", STARTER), ("cache", PREPARED_FOLDER)):
         setattr(arguments, name, getattr(arguments, name, None) or str(default))
     try:
-        return import_module(f"modeling_cife.app.{arguments.command}").run(arguments)
+        return command.run(arguments)
     except (InputError, OSError) as error:
         print(f"cife: {one_line(str(error))}", file=sys.stderr)
         return 2
@@ -35,12 +42,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
+@contextmanager
+def _leaving_on_interrupt() -> Iterator[None]:
+    before = signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
 def explain(parser: ArgumentParser) -> None:
     """explain one video"""
-    parser.add_argument("video", help="a video or audio file, or its http(s) address")
+    parser.add_argument("video", help="a video, sound or picture, or its http(s) address")
     parser.add_argument("--title", help="in English, or yt-dlp's .info.json (default: the one beside the video)")
-    parser.add_argument("--transcript", help="what is said, or an .srt or .vtt file; skips speech recognition")
-    parser.add_argument("--description", help="what the footage shows; skips captioning")
+    parser.add_argument("--transcript", help="what is said, or an .srt, .vtt or .txt file; skips speech recognition")
+    parser.add_argument("--description", help="what the footage shows, beside the captions")
     parser.add_argument("--json", action="store_true", help="print the whole result as JSON")
     parser.add_argument("--report", type=Path, help="also write this new, self-contained HTML file")
     _model(parser)
@@ -105,6 +121,17 @@ def evaluate(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the scores as one JSON object")
 
 
+def bias(parser: ArgumentParser) -> None:
+    """plant a bias in a data set, and see how much IVOD and IEAM remove"""
+    _data(parser)
+    _checkpoint(parser)
+    _videos(parser)
+    parser.add_argument("--rows", type=_positive, default=600, help="the most training rows to use (default: 600)")
+    parser.add_argument("--seeds", type=_positive, default=3)
+    parser.add_argument("--object", default="dog", help="the detector's class to plant (default: dog)")
+    parser.add_argument("--json", action="store_true", help="print the figures as one JSON object")
+
+
 def plot(parser: ArgumentParser) -> None:
     """draw one of the paper's pictures"""
     pictures = parser.add_subparsers(dest="picture", required=True)
@@ -129,7 +156,7 @@ def publish(parser: ArgumentParser) -> None:
     """upload a checkpoint to the Hub, with a model card"""
     parser.add_argument("folder", help="a checkpoint")
     parser.add_argument("repo_id", help="such as org/cife-mrgt")
-    parser.add_argument("--public", action="store_true", help="make a new repository public")
+    parser.add_argument("--public", action="store_true", help="allow a public repository, and make a new one so")
     parser.add_argument("--scores", type=Path, help="the output of `cife evaluate --json`, for the card")
     parser.add_argument("--dataset", help="the name of the data that the scores are on")
     parser.add_argument("--license", help="the card's licence, such as apache-2.0")

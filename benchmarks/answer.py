@@ -23,8 +23,11 @@ explain = pipeline(TASK, model=arguments.model)
 explain.processor.cache = str(arguments.cache)
 if arguments.reset:
     explain.model.judge.reset()
+options = {"max_new_tokens": 1}
+if getattr(explain.model.config, "explains_findings", False):  # neither do they depend on corrections
+    explain.model.config.explains_findings, options["suggest_title"] = False, False
 with arguments.results.open("a") as output:
     done = {json.dumps(json.loads(line)["post"]) for line in arguments.results.read_text().splitlines()}
     posts = [json.loads(line) for line in dict.fromkeys(arguments.posts.read_text().splitlines()) if line not in done]
     for post in tqdm(posts, desc=arguments.results.stem):
-        print(json.dumps({"post": post, "result": explain(post, max_new_tokens=1)}), file=output, flush=True)
+        print(json.dumps({"post": post, "result": explain(post, **options)}), file=output, flush=True)

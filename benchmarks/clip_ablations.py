@@ -74,7 +74,7 @@ def run(name: str, train: list[HonestPost], test: list[HonestPost]) -> np.ndarra
     model = build_model(".", config, processor, dictionary)
     before = {key: value.clone() for key, value in model.state_dict().items() if key.endswith("_projection.weight")}
     with TemporaryDirectory() as folder:
-        rows = encode_examples(make_counterfactuals(train, TRAINING_EXAMPLES, KINDS), processor)
+        rows = encode_examples(unbriefed(train, TRAINING_EXAMPLES), processor)
         CifeTrainer(
             model, processor, CifeTrainingArguments(folder, num_train_epochs=1, save_strategy="no"), rows
         ).train()
@@ -87,7 +87,7 @@ def run(name: str, train: list[HonestPost], test: list[HonestPost]) -> np.ndarra
             losses = model.eval()(**batch).row_losses / batch["labels"].ne(IGNORE).sum(1)
         return processor.batch_decode(model.generate(**batch, max_length=90), skip_special_tokens=True), losses.numpy()
 
-    pool, by_clip = make_counterfactuals(test, 40 * len(test), KINDS), []
+    pool, by_clip = unbriefed(test, 40 * len(test)), []
     for post, other in zip(test, test[1:] + test[:1], strict=True):
         own = {(e.verdict, e.reason): e for e in pool if e.case.clip.shots is post.clip.shots}
         by_clip.append([(example, with_visuals(example, other)) for example in own.values()])
@@ -96,6 +96,11 @@ def run(name: str, train: list[HonestPost], test: list[HonestPost]) -> np.ndarra
     rouge = 100 * Rouge().measure(texts, [example.explanation for example in examples])[:, -1]
     values = np.stack([rouge, losses, 100 * (np.array(texts) != np.array(other_texts)), other_losses - losses], 1)
     return np.stack([part.mean(0) for part in np.split(values, np.cumsum([len(pairs) for pairs in by_clip])[:-1])])
+
+
+def unbriefed(posts: list[HonestPost], count: int) -> list[Example]:
+    """With no findings given, the model has to read the clip."""
+    return [replace(e, case=replace(e.case, brief=None)) for e in make_counterfactuals(posts, count, KINDS)]
 
 
 def with_visuals(example: Example, other: HonestPost) -> Example:

@@ -25,7 +25,7 @@ from modeling_cife import STARTER, CifeProcessor
 from modeling_cife.app.loading import model_version
 from modeling_cife.data.titles import changed_spans
 from modeling_cife.perception.store import PREPARED_FOLDER
-from modeling_cife.training.calibration import UNSUPPORTED
+from modeling_cife.training.calibration import BEYOND_A_NAME, UNSUPPORTED
 
 HERE, RELEASED = Path(__file__).resolve().parent, "d55cfd0"
 ACCUSED, CLEARED = "misleading", "consistent"
@@ -103,7 +103,7 @@ def report(split: str, systems: dict[str, Pairs]) -> None:
         row(f"AUC, {kind}", auc, "clips", "honest", kind)
     row("top frame evidence in the splice", lambda pairs: share([points_at(*p) for p in pairs]), "clips", "spliced")
     row("balanced accuracy", balanced_accuracy, "defacto", "supported", *UNSUPPORTED)
-    for name, kinds in (("supported", ["supported"]), ("unsupported in more than a name", UNSUPPORTED[:2])):
+    for name, kinds in (("supported", ["supported"]), ("unsupported in more than a name", BEYOND_A_NAME)):
         row(f"{name}, {CLEARED}", lambda pairs: share([r["verdict"] == CLEARED for _, r in pairs]), "defacto", *kinds)
 
 

@@ -7,7 +7,8 @@ import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from modeling_cife.perception.media import SAMPLE_RATE, read_media
+from modeling_cife.perception.media import read_media
+from modeling_cife.perception.voices import SAMPLE_RATE
 
 FPS = 8
 SIDE = 640

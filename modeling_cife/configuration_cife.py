@@ -55,6 +55,8 @@ class CifeConfig(Shareable, PreTrainedConfig):
         reader_loss_weight: The weight of the verdict and aspect loss beside the explanation loss.
         reader_judges: Whether the training rows held both honest posts and fakes, so that the reader knows verdicts.
         explains_honest_posts: Whether training held any honest post. If not, every verdict is `unsure`.
+        explains_findings: Whether its decoder learned to write from the judge's findings. If not, it reads the clip.
+        reader_above: With `use_reader`, the score over which a post is accused. Under 1 less that, it is cleared.
         verdict_weights: With `use_reader`, the weights of the reader's and the judge's log-odds, and a bias.
     """
 
@@ -108,6 +110,8 @@ class CifeConfig(Shareable, PreTrainedConfig):
     reader_loss_weight: float = 0.3
     reader_judges: bool = True
     explains_honest_posts: bool = True
+    explains_findings: bool = False
+    reader_above: float = 0.6
     verdict_weights: list[float] | tuple[float, ...] = (1.0, 0.0, 0.0)
 
     is_encoder_decoder: bool = True

@@ -17,7 +17,7 @@ DOUBT_NAMES = {
     "not_understood": "The post was not understood",
 }
 IGNORE = -100
-MAX_LABEL_TOKENS = 160
+MAX_LABEL_TOKENS = 256
 
 
 class Verdict(IntEnum):
@@ -58,6 +58,42 @@ class Doubt(IntEnum):
     NOT_UNDERSTOOD = 3
 
 
+class Point(IntEnum):
+    """What an explanation has to say. For `CORRECTION` the decoder writes only the right words."""
+
+    FITS = 0
+    CONTRADICTED = 1
+    UNRELATED = 2
+    SPLICED = 3
+    DUBBED = 4
+    MAY_CONFLICT = 5
+    MAY_BE_UNRELATED = 6
+    MAY_BE_SPLICED = 7
+    MAY_BE_DUBBED = 8
+    MISSING = 9
+    NO_CLAIM = 10
+    UNHEARD = 11
+    UNREADABLE = 12
+    NOTHING = 13
+    CORRECTION = 14
+
+
+class Part(IntEnum):
+    """What the model can choose to have its decoder read. The last five are the fields of a brief."""
+
+    CLAIM = 0
+    PASSAGE = 1
+    CONTEXT = 2
+    CITATION = 3
+    POINT = 4
+    HEADING = 5
+    WRONG = 6
+    INSTEAD = 7
+    REST = 8
+    HOLDS = 9
+    UNCONFIRMED = 10
+
+
 # What judging a post can find wrong with it.
 FAULTS = (Reason.CD, Reason.UNRELATED, Reason.ST, Reason.SV)
 # The model's `signals` input.
@@ -65,6 +101,7 @@ SIGNALS = (
     *("related", "seen", "has_footage", "has_frames", "has_speech", "text_length"),
     *("speech_length", "speech_on_title", "speech_on_footage", "speech_seen"),
     *("has_splice", "splice_apart", "splice_off_subject", "splice_resumes", "splice_one_scene", "splice_filler"),
+    "unheard",
 )
 
 

@@ -1,6 +1,6 @@
 """CIFE: a base model between two causal interventions, with a verdict that its explanation follows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,16 +12,21 @@ from transformers.utils import ModelOutput
 from .adapters import CifePreTrainedModel
 from .backbones import BACKBONES
 from .backbones.base import Adjustment, Encoded, Tokens
+from .encoding.briefs import INSTEAD_TOKENS
 from .encoding.posts import POST_INPUTS
 from .errors import InputError
 from .grounding import Grounded, token_bytes
 from .interventions.ieam import Ieam
 from .interventions.ivod import Ivod
-from .labels import FAULTS, IGNORE, Doubt, Reason, Segment, Verdict
-from .model.choosing import keep_chosen, lead_passages
+from .labels import FAULTS, IGNORE, Doubt, Part, Point, Reason, Segment, Verdict
+from .model.briefing import Choice, choose
+from .model.choosing import keep_chosen
+from .model.correcting import CANDIDATES, corrected
 from .model.judge import Judge
 from .model.reader import Reader, with_reader
-from .model.verdict import Judgement, Scales, decide_each, no_verdict
+from .model.reading import Reading, read_posts, unread
+from .model.verdict import Judgement, Scales, no_verdict
+from .pretrained import load_tokenizer
 
 TOKENS_PER_CATEGORY = 4
 
@@ -31,8 +36,8 @@ class CifeOutput(ModelOutput):
     """`logits` are the explanation's. `memory` is `F + E_I` and the condition.
 
     `row_losses` is each explanation's cross-entropy, summed over its tokens. `doubts` has the `Doubt` of an unsure
-    verdict, and `findings` (B, C) each claim's `Finding`. `word_scores` (B, C, W) is the probability that a word is
-    wrong, and `passage_scores` (B, C, P) that a passage decides the claim. The explanation quotes the passage `leads`.
+    verdict, and `findings` (B, C) each claim's `Finding`. The other fields on claims are those of `Reading`. The
+    explanation quotes the passage `leads`.
     """
 
     loss: Tensor | None = None
@@ -47,6 +52,10 @@ class CifeOutput(ModelOutput):
     findings: Tensor | None = None
     word_scores: Tensor | None = None
     passage_scores: Tensor | None = None
+    wrong: Tensor | None = None
+    in_rest: Tensor | None = None
+    rest_findings: Tensor | None = None
+    rest_passage_scores: Tensor | None = None
     leads: Tensor | None = None
 
 
@@ -56,8 +65,10 @@ class _Judged(Adjustment):
     state_logits: Tensor
     judgement: Judgement
 
-    def output(self, **fields: Tensor | None) -> CifeOutput:
+    def output(self, reading: Reading, choices: list[Choice], **fields: Tensor | None) -> CifeOutput:
         return CifeOutput(
+            **{name: value for name, value in vars(reading).items() if name != "judgement"},
+            leads=reading.rest_findings.new_tensor([choice.passage for choice in choices]),
             scores=self.judgement.scores,
             aspect_scores=self.judgement.aspect_scores,
             verdicts=self.judgement.verdicts,
@@ -128,8 +139,12 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
             start = self.generation_config.decoder_start_token_id or 0
             decoder_input_ids = nn.functional.pad(labels[:, :-1], (1, 0), value=start)
             decoder_input_ids[decoder_input_ids == IGNORE] = self.config.pad_token_id or 0
-        judgement, found = self._judge(post, inputs)
-        adjust = partial(self._adjust, post, judgement, conditions, own_rows)
+        # IVOD names the objects. The judge reads them with each claim, and its heads read F + E_I: the verdict.
+        objects = self.name_objects(post["region_features"], post["region_probabilities"])
+        reading, choices = self._judge(post, objects)
+        # The base model reads the findings with X_I, IEAM adjusts its F too, and the decoder argues the verdict.
+        post, inputs = self._keep(post, inputs, choices)
+        adjust = partial(self._adjust, post, reading.judgement, conditions, own_rows)
         judged, logits = self.backbone.decode(self._embed(post), adjust, decoder_input_ids, **inputs)
 
         losses, row_losses = [], None
@@ -141,28 +156,36 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
         if class_labels is not None and self.config.use_verdict:
             losses.append(self.config.reader_loss_weight * _cross_entropy(judged.state_logits, class_labels).mean())
         loss = sum(losses, judged.encoded.loss) if losses else None
-        return judged.output(loss=loss, logits=logits, row_losses=row_losses, **found)  # type: ignore[arg-type]
+        return judged.output(reading, choices, loss=loss, logits=logits, row_losses=row_losses)  # type: ignore[arg-type]
 
     @torch.no_grad()
     def generate(self, input_ids: Tensor | None = None, **kwargs: Any) -> Any:  # type: ignore[override]
         """Explain the model's own verdict. It takes the processor's output and any option of `transformers`."""
         return self.explain(input_ids=input_ids, **kwargs)[1]
 
-    @torch.no_grad()
-    def explain(self, grounded: bool | None = None, **kwargs: Any) -> tuple[CifeOutput, Any]:
+    def explain(self, **kwargs: Any) -> tuple[CifeOutput, Any]:
         """The verdict and the generated explanation, from one reading of the post."""
+        return self.explain_choices(**kwargs)[:2]
+
+    @torch.no_grad()
+    def explain_choices(self, grounded: bool | None = None, **kwargs: Any) -> tuple[CifeOutput, Any, list[Choice]]:
+        """The same, and what each explanation was written from, with the corrections of any wrong words."""
         post = _take_post(kwargs)
         for answer in ("labels", "conditions", "class_labels", "own_rows"):
             kwargs.pop(answer, None)
-        judgement, found = self._judge(post, kwargs)
-        processors = LogitsProcessorList(kwargs.pop("logits_processor", None) or [])
-        if self.config.use_grounding if grounded is None else grounded:
-            pieces = token_bytes(self.config.base_model, self.reader.idf.shape[1])
-            processors.append(Grounded(post["input_ids"], pieces))
-        self.backbone.base.generation_config = _adapt_defaults(self.generation_config, kwargs)
-        adjust = partial(self._adjust, post, judgement, None, None)
-        judged, generated = self.backbone.generate(self._embed(post), adjust, logits_processor=processors, **kwargs)
-        return judged.output(**found), generated
+        objects = self.name_objects(post["region_features"], post["region_probabilities"])
+        reading, choices = self._judge(post, objects)
+        if any(choice.point == Point.CONTRADICTED for choice in choices) and self._is_brief(post).any():
+            shown = {name: value for name, value in kwargs.items() if isinstance(value, Tensor)}  # a model's pictures
+            choices = self._correct(post | {"objects": objects}, shown, reading.judgement, choices)
+        grounded = self.config.use_grounding if grounded is None else grounded
+        judged, generated = self._write(post, kwargs, reading.judgement, choices, grounded)
+        return judged.output(reading, choices), generated, choices
+
+    @torch.no_grad()
+    def read(self, **post: Tensor) -> Reading:
+        """The judge's verdict alone, with no explanation."""
+        return self._judge(post, self.name_objects(post["region_features"], post["region_probabilities"]))[0]
 
     def recognise(self, features: Tensor, probabilities: Tensor) -> tuple[Tensor, Tensor]:
         """Regions' features and class probabilities after IVOD, or the detector's own with IVOD off."""
@@ -172,22 +195,75 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
         features, logits = self.ivod(features, probabilities)
         return features, logits.softmax(-1)
 
-    def _judge(self, post: dict[str, Tensor], inputs: dict[str, Any]) -> tuple[Judgement, dict[str, Tensor]]:
-        """The verdict, claim by claim. It cuts the `post` and the base model's `inputs` down to what will be quoted."""
-        found = {}
+    def name_objects(self, region_features: Tensor, region_probabilities: Tensor) -> Tensor:
+        """(..., K, classes): what IVOD takes each of a post's regions for. Padding stays zero."""
+        if not region_features.numel():
+            return region_features.new_zeros(*region_features.shape[:-1], len(self.config.object_labels))
+        shares = self.recognise(region_features, region_probabilities)[1].float()
+        return shares * region_probabilities.any(-1, keepdim=True).to(shares)
+
+    def _judge(self, post: dict[str, Tensor], objects: Tensor) -> tuple[Reading, list[Choice]]:
         if self.config.use_verdict:
-            read = self.judge.read(post["claim_ids"], post["claim_mask"], post["claim_parts"])
-            judgement = decide_each(self.config, self.scales, read, post)
-            found = {"word_scores": read.words, "passage_scores": read.passages}
-            leads = lead_passages(judgement, read.passages, post["leads"])
-        else:
-            judgement, leads = no_verdict(post["claim_mask"].any(-1)), post["leads"][:, FAULTS.index(Reason.UNRELATED)]
+            reading = read_posts(self.config, self.judge, self.scales, post, objects)
+            return reading, [choose(reading, post, row) for row in range(len(objects))]
+        subjects = post["leads"][:, FAULTS.index(Reason.UNRELATED)].tolist()
+        return unread(no_verdict(post["claim_mask"].any(-1)), post), [Choice(Point.MISSING, 0, own) for own in subjects]
+
+    def _is_brief(self, post: dict[str, Tensor]) -> Tensor:
+        config = self.config
+        return ~post["annotated"] & (config.explains_findings and config.use_verdict and not config.use_reader)
+
+    def _keep(
+        self, post: dict[str, Tensor], inputs: dict[str, Any], choices: list[Choice]
+    ) -> tuple[dict[str, Tensor], dict[str, Any]]:
+        """The `post` and the base model's own `inputs`, cut down to what was chosen."""
         side = "left" if self.config.is_vision_language else "right"
-        for name, kept in keep_chosen(
-            post | inputs, judgement.decisive, leads, self.config.pad_token_id or 0, side
-        ).items():
-            (post if name in post else inputs)[name] = kept
-        return judgement, found | {"leads": leads}
+        kept = keep_chosen(post | inputs, choices, self._is_brief(post), self.config.pad_token_id or 0, side)
+        return {name: kept.get(name, value) for name, value in post.items()}, {
+            name: kept.get(name, value) for name, value in inputs.items()
+        }
+
+    def _write(
+        self,
+        post: dict[str, Tensor],
+        options: dict[str, Any],
+        judgement: Judgement,
+        choices: list[Choice],
+        grounded: bool,
+    ) -> tuple[_Judged, Any]:
+        post, options = self._keep(post, options, choices)
+        processors = LogitsProcessorList(options.pop("logits_processor", None) or [])
+        if grounded:
+            pieces = token_bytes(self.config.base_model, self.reader.idf.shape[1])
+            processors.append(Grounded(post["input_ids"], post["segment_ids"], pieces))
+        self.backbone.base.generation_config = _adapt_defaults(self.generation_config, options)
+        adjust = partial(self._adjust, post, judgement, None, None)
+        return self.backbone.generate(self._embed(post), adjust, logits_processor=processors, **options)
+
+    def _correct(
+        self, post: dict[str, Tensor], inputs: dict[str, Any], judgement: Judgement, choices: list[Choice]
+    ) -> list[Choice]:
+        """The decoder proposes words in place of the wrong ones, and the judge reads the claim with each."""
+        asked = [
+            replace(choice, point=Point.CORRECTION, runs={p: run for p, run in choice.runs.items() if p == Part.WRONG})
+            for choice in choices
+        ]
+        options = {"num_beams": CANDIDATES, "num_return_sequences": CANDIDATES, "do_sample": False}
+        written = self._write(post, inputs | options | {"max_new_tokens": INSTEAD_TOKENS}, judgement, asked, True)[1]
+        texts = load_tokenizer(self.config.base_model).batch_decode(written, skip_special_tokens=True)
+        return [
+            corrected(
+                self.config,
+                self.judge,
+                choice,
+                {name: value[row] for name, value in post.items()},
+                judgement.findings[row],
+                [text.strip() for text in texts[row * CANDIDATES :][:CANDIDATES]],
+            )
+            if choice.point == Point.CONTRADICTED
+            else choice
+            for row, choice in enumerate(choices)
+        ]
 
     def _embed(self, post: dict[str, Tensor]) -> Tokens:
         """X = {T, X_I, A}. An object slot with no category holds the post's next region."""

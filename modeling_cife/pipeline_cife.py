@@ -1,36 +1,36 @@
 """The `fake-news-video-explanation` pipeline."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 import torch
-from torch import Tensor
 from transformers import Pipeline
 
-from .encoding.claims import CLAIM_TOKENS, encode_claims
 from .errors import InputError
-from .evidence.case import Case, clock
-from .evidence.findings import Answer, as_evidence
+from .evidence.case import Case
+from .evidence.findings import Answer, Outcome, as_evidence
+from .evidence.losses import warnings
+from .evidence.suggestions import less_unsupported, with_correction
 from .hardware import best_batch_size, fastest_dtype
 from .hub.sharing import Shareable
-from .labels import ASPECTS, Doubt, Verdict
-from .model.verdict import find
-from .perception.observations import Damage, Region
+from .labels import ASPECTS, Doubt, Part, Point, Verdict
+from .model.briefing import Choice
+from .perception.observations import Region
 from .posts import Post
 
 MAX_EVIDENCE = 5
+MAX_TITLES_TRIED = 4
 
 
 class CifePipeline(Shareable, Pipeline):
     """Takes a post, `{"title", "video", "transcript", "description"}`, and returns plain JSON.
 
     A list gives a list. Any other iterable, such as a generator or a `Dataset`, streams. Keyword arguments other than
-    `batch_size` go to `generate()`.
+    `batch_size` and `suggest_title` go to `generate()`.
     """
 
     _load_processor: Any = True
@@ -85,15 +85,18 @@ class CifePipeline(Shareable, Pipeline):
     def _encode(self, cases: list[Case]) -> dict[str, Any]:
         return {"cases": cases, "inputs": self.processor.collate([self.processor.encode(case) for case in cases])}
 
-    def _forward(self, input_tensors: dict[str, Any], **options: Any) -> Any:
+    def _forward(self, input_tensors: dict[str, Any], suggest_title: bool = True, **options: Any) -> Any:
         with (
             nullcontext() if self.device.type == "cpu" else torch.autocast(self.device.type, fastest_dtype(self.device))
         ):
-            output, generated = self.model.explain(**input_tensors["inputs"], **options)
+            output, generated, choices = self.model.explain_choices(**input_tensors["inputs"], **options)
         cases: list[Case] = input_tensors["cases"]
         return {
             "cases": cases,
-            "answers": [self._answers(case, output, row) for row, case in enumerate(cases)],
+            "answers": (answers := [self._answers(case, output, row) for row, case in enumerate(cases)]),
+            "suggestions": list(map(self._suggestion, cases, answers, choices))
+            if suggest_title
+            else [None] * len(cases),
             "objects": [self._objects(case.clip.regions) for case in cases],
             "sequences": getattr(generated, "sequences", generated),
             **{name: output[name] for name in ("scores", "aspect_scores", "verdicts", "doubts", "leads")},
@@ -110,21 +113,22 @@ class CifePipeline(Shareable, Pipeline):
             )
             answers, doubt, lead = (model_outputs[name][index] for name in ("answers", "doubts", "leads"))
             evidence = [case.passages[int(lead)]] if lead >= 0 else case.evidence[:1]
-            evidence += [seen for pair in answers for answer in pair if answer for seen in answer.evidence]
+            evidence += [seen for answer in answers for seen in answer.evidence]
             results.append(
                 {
                     "explanation": texts[index * len(texts) // len(cases)].strip(),
                     "verdict": verdict.name.lower(),
                     "score": float(model_outputs["scores"][index]),
-                    "claims": [claim for answer, rest in answers for claim in answer.claims(case.title, rest)],
+                    "claims": [claim for answer in answers for claim in answer.claims(case.title)],
                     "reason": Doubt(int(doubt)).name.lower() if doubt >= 0 else None,
+                    "suggested_title": model_outputs["suggestions"][index],
                     "aspect": ASPECTS[int(aspect_scores.argmax())] if verdict == Verdict.MISLEADING else None,
                     "aspect_scores": dict(zip(ASPECTS, aspect_scores.tolist(), strict=True)),
                     "evidence": [as_evidence(seen) for seen in dict.fromkeys(evidence)][:MAX_EVIDENCE],
                     "transcript": case.clip.transcript,
                     "description": case.clip.description,
                     "objects": model_outputs["objects"][index],
-                    "warnings": [_warning(damage) for damage in case.clip.damage],
+                    "warnings": warnings(case.clip),
                 }
             )
         return results
@@ -133,33 +137,44 @@ class CifePipeline(Shareable, Pipeline):
         self.processor.save_pretrained(save_directory)
         self.model.save_pretrained(save_directory, **kwargs)
 
-    def _answers(self, case: Case, output: Any, row: int) -> list[tuple[Answer, Answer | None]]:
-        """For each sentence, the judge's answer, and that on the rest of it if only some of its clauses fail."""
-        if not self.model.config.use_verdict:
-            return []
-        answers = self._as_answers(case, output.findings[row], output.word_scores[row], output.passage_scores[row])
-        remainders = {place: rest for place, answer in enumerate(answers) if (rest := answer.remainder())}
-        rests = {}
-        if remainders:
-            again = Case(case.title, case.clip, questions=list(remainders.values()))
-            inputs = {
-                k: v[None].to(self.device) for k, v in encode_claims(again, self.processor.judge_tokenizer).items()
-            }
-            read = self.model.judge.read(*(inputs[name] for name in CLAIM_TOKENS))
-            findings = find(self.model.config, read.findings, inputs["claim_quotations"])
-            rests = dict(
-                zip(remainders, self._as_answers(again, findings[0], read.words[0], read.passages[0]), strict=True)
-            )
-        return [(answer, rests.get(place)) for place, answer in enumerate(answers)]
+    def _answers(self, case: Case, output: Any, row: int) -> list[Answer]:
+        """`output` has the fields of a `Reading`, and the claims' `findings`."""
 
-    def _as_answers(self, case: Case, findings: Tensor, words: Tensor, passages: Tensor) -> list[Answer]:
-        known, heard_above = case.passages, self.model.config.heard_above
+        def outcome(prefix: str, place: int) -> Outcome:
+            shares = dict(zip(case.passages, output[f"{prefix}passage_scores"][row, place].tolist(), strict=False))
+            return Outcome.of(int(output[f"{prefix}findings"][row, place]), shares)
+
         return [
-            Answer.of(question, finding, wrongness, defaultdict(float, zip(known, shares, strict=False)), heard_above)
-            for question, finding, wrongness, shares in zip(
-                case.questions, findings.tolist(), words.tolist(), passages.tolist(), strict=False
+            Answer(
+                question,
+                outcome("", place),
+                outcome("rest_", place),
+                *(
+                    set(compress(question.claim.words, output[name][row, place].tolist()))
+                    for name in ("in_rest", "wrong")
+                ),
+                self.model.config.heard_above,
             )
+            for place, question in enumerate(case.questions if self.model.config.use_verdict else ())
         ]
+
+    def _suggestion(self, case: Case, answers: list[Answer], choice: Choice) -> str | None:
+        """The wrong words corrected, or else cut out with whatever the video lacks. The judge must then clear it."""
+        if choice.point not in (Point.CONTRADICTED, Point.MISSING) or self.model.config.use_reader:
+            return None
+        claim, words = choice.runs.get(Part.WRONG, (0, range(0)))
+        wrong = case.questions[claim].claim.words[words.start : words.stop]
+        titles: list[str | None] = [with_correction(case.title, wrong, text) for text in choice.corrections[:1]]
+        titles.append(less_unsupported(case.title, answers))
+        for _ in range(MAX_TITLES_TRIED):
+            if not (titles := list(filter(None, titles))):
+                break
+            tried = self.processor.examine(title := str(titles.pop(0)), case.clip)
+            reading = self.model.read(**self.ensure_tensor_on_device(**self._encode([tried])["inputs"]))
+            if reading.judgement.verdicts[0] == Verdict.CONSISTENT:
+                return title
+            titles.insert(0, less_unsupported(title, self._answers(tried, vars(reading.judgement) | vars(reading), 0)))
+        return None
 
     def _objects(self, regions: list[Region]) -> list[dict[str, Any]]:
         """Each region under the label that IVOD gives it."""
@@ -178,12 +193,3 @@ class CifePipeline(Shareable, Pipeline):
             }
             for region, share, index in zip(regions, shares.tolist(), classes.tolist(), strict=True)
         ]
-
-
-def _warning(damage: Damage) -> str:
-    start, end = clock(damage.start), clock(round(damage.end))
-    if damage.is_cut_off:
-        where = f"{start} of {end}" if damage.end - damage.start > 1 else start
-        return f"The file is damaged or cut off: its {damage.part} stops at {where}. Nothing after that was checked."
-    where = f"at {start}" if start == clock(damage.end) else f"between {start} and {end}"
-    return f"The file is damaged: some of its {damage.part} {where} could not be decoded, and was not checked."

@@ -1,19 +1,26 @@
 """A post as users give it, checked before any model runs."""
 
 import math
+import os
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from numbers import Real
 from typing import Any
 
 from .errors import InputError
 from .evidence.language import is_english
 from .evidence.text import plain
-from .inputs.text_files import INFO_SUFFIX, SUBTITLE_SUFFIXES, names_file, parse_cues, read_subtitles, read_title
+from .inputs.downloads import INFO_SUFFIX, read_title
+from .inputs.text_files import names_file, parse_cues, read_transcript
 from .inputs.videos import is_video
-from .perception.observations import Clip, timed_sentences
+from .perception.observations import Clip, Observation, timed_sentences
 
 MAX_TITLE_CHARACTERS = 5_000
 MAX_TEXT_CHARACTERS = 500_000
+CHARACTERS_OF_A_LANGUAGE = 60
+# What spreadsheets, pandas, R and databases write in an empty cell.
+EMPTY_CELL = re.compile(r"#?n/?a|<na>|nan|null|none|nil|undefined|\\N|\[\]|\{\}|[-\u2013\u2014?.]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -41,23 +48,23 @@ class Post:
         if self.video is not None and not is_video(self.video):
             kind = type(self.video).__name__
             raise InputError(f"the video must be the path of a file, an address, bytes or a file object, not {kind}")
-        if not (self.has_video or plain(self.transcript or "") or plain(self.description or "")):
+        if not self.has_video and is_blank(self._spoken) and is_blank(self.description):
             raise InputError("a post needs a video, a transcript or a description beside its title")
 
     @classmethod
     def from_mapping(cls, post: Any) -> "Post":
-        """Reads a title that names an `.info.json` file, and a transcript that names subtitles.
+        """A title that is a `Path` is read as yt-dlp's `.info.json`, and a transcript as subtitles or text.
 
-        Other keys are ignored. NaN, which pandas puts in an empty cell, counts as absent.
+        A string is never taken for a file's name. Other keys are ignored, and so are pandas' missing values.
         """
         if not isinstance(post, Mapping):
             raise InputError(f'a post is a dict such as {{"video": ..., "title": ...}}, not {type(post).__name__}')
         values: list[Any] = [post.get(field.name) for field in fields(cls)]
-        title, video, transcript, description = (None if is_nan(value) else value for value in values)
+        title, video, transcript, description = (None if is_missing(value) else value for value in values)
         return cls(
-            read_title(title) if names_file(title, INFO_SUFFIX) else title,  # type: ignore[arg-type]
+            read_title(title) if isinstance(title, os.PathLike) else title,  # type: ignore[arg-type]
             video,
-            read_subtitles(transcript) if names_file(transcript, SUBTITLE_SUFFIXES) else transcript,  # type: ignore[arg-type]
+            read_transcript(transcript) if isinstance(transcript, os.PathLike) else transcript,
             description,
         )
 
@@ -66,16 +73,48 @@ class Post:
         return self.video is not None and self.video != ""
 
     def supplied(self) -> Clip:
-        """What its text tells. Subtitles keep their times, unless they are foreign and so cannot be evidence."""
-        clip = Clip.from_text(plain(self._spoken), plain(self.description or ""))
-        if (cues := parse_cues(self.transcript or "")) and is_english(clip.transcript):
-            return Clip(list(timed_sentences([(start, end, plain(text)) for start, end, text in cues])), clip.footage)
-        return clip
+        """What its text tells, with its language. Subtitles keep their times."""
+        texts = (self._spoken, self.description)
+        clip = Clip.from_text(*("" if is_blank(text) else plain(text or "") for text in texts))
+        if cues := parse_cues(self.transcript or ""):
+            sentences = timed_sentences([(start, end, plain(text)) for start, end, text in cues])
+            clip = replace(clip, speech=[replace(sentence, is_supplied=True) for sentence in sentences])
+        named = {"title": self.title.lower().endswith(INFO_SUFFIX), "transcript": names_file(clip.transcript)}
+        return Clip(
+            [] if named["transcript"] and self.has_video else _with_language(clip.speech),
+            _with_language(clip.footage),
+            warnings=[
+                f"The {name} looks like the name of a file, and none was opened. To have one read, pass it as a Path."
+                for name, is_named in named.items()
+                if is_named
+            ],
+        )
 
     @property
     def _spoken(self) -> str:
-        return " ".join(text for _, _, text in parse_cues(self.transcript or "")) or self.transcript or ""
+        cues = parse_cues(self.transcript or "")
+        return self.transcript or "" if cues is None else " ".join(text for _, _, text in cues)
 
 
-def is_nan(value: Any) -> bool:
-    return isinstance(value, float) and math.isnan(value)
+def is_missing(value: Any) -> bool:
+    """pandas' own is known by its name, since importing pandas takes a second."""
+    return (isinstance(value, Real) and math.isnan(value)) or type(value).__name__ == "NAType"
+
+
+def is_blank(text: str | None) -> bool:
+    return text is None or bool(EMPTY_CELL.fullmatch(plain(text)))
+
+
+def _with_language(sentences: list[Observation]) -> list[Observation]:
+    """A few sentences at a time, since one is often too short to tell and a text may change language."""
+    groups: list[list[Observation]] = []
+    for sentence in sentences:
+        sizes = len(sentence.text), sum(len(other.text) for other in groups[-1]) if groups else 0
+        if groups and min(sizes) < CHARACTERS_OF_A_LANGUAGE and sizes[1] < 4 * CHARACTERS_OF_A_LANGUAGE:
+            groups[-1].append(sentence)
+        else:
+            groups.append([sentence])
+    marked = []
+    for group in groups:
+        marked += group if is_english(" ".join(s.text for s in group)) else [replace(s, language="und") for s in group]
+    return marked

@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import constants
-from huggingface_hub.file_download import repo_folder_name
+from httpx2 import HTTPError
+from huggingface_hub import get_cached_repo_tree, snapshot_download
+from huggingface_hub.errors import CachedRepoTreeNotFoundError, LocalEntryNotFoundError
 from tokenizers.pre_tokenizers import Metaspace
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, PreTrainedTokenizerBase
 from transformers.utils import logging
 
+from .errors import ModelError
 from .hardware import fastest_dtype
 from .kernels import shrink
 
@@ -31,6 +33,8 @@ DEBERTA = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli@b3546ea6b034
 NAME_FINDER = "dslim/bert-base-NER@d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc"
 
 HUB_OPTIONS = ("cache_dir", "local_files_only", "proxies", "token")
+SMALL_FILES, WEIGHT_FILES = ("*.json", "*.txt", "*.model", "*.jinja"), "model*.safetensors"
+NOT_FETCHED = "this model is not in the cache, or not whole, and could not be downloaded; connect to the Hub once"
 
 _hub_options: dict[str, dict[str, Any]] = {}
 
@@ -58,28 +62,41 @@ def quiet() -> Iterator[None]:
 def fetch(auto_class: Any, name: str, **kwargs: Any) -> Any:
     """Call `auto_class.from_pretrained` on a name that may carry a revision.
 
-    A commit that was once fetched for this class is read from the cache's folder. The library would ask the Hub about
-    files that it lacks, and with no network it would keep trying for minutes.
+    A commit is read from the cache's folder, once the Hub library has seen that it is whole. `from_pretrained` would
+    ask the Hub about files that no repository has, and with no network it would keep trying for minutes.
     """
     repository, _, revision = (name, "", "") if Path(name).is_dir() else name.partition("@")
     options = _hub_options.get(name, {}) | kwargs
     if not re.fullmatch("[0-9a-f]{40}", revision):
-        return auto_class.from_pretrained(repository, revision=revision or "main", **options)
-    cached = Path(
-        options.get("cache_dir") or constants.HF_HUB_CACHE, repo_folder_name(repo_id=repository, repo_type="model")
-    )
-    # It lies among the cache's own notes on that commit, and so is deleted with it.
-    mark = cached / ".no_exist" / revision / f"fetched-for-{auto_class.__name__}"
-    if mark.exists() and (snapshot := cached / "snapshots" / revision).is_dir():
-        with suppress(OSError):
-            loaded = auto_class.from_pretrained(snapshot, **options)
-            loaded.name_or_path = repository
-            return loaded
-    loaded = auto_class.from_pretrained(repository, revision=revision, **options)
-    if not (options.get("local_files_only") or constants.HF_HUB_OFFLINE):
-        with suppress(OSError):
-            mark.parent.mkdir(parents=True, exist_ok=True)
-            mark.touch()
+        return _whole(auto_class.from_pretrained(repository, revision=revision or "main", **options), name)
+    wanted = [*SMALL_FILES, *[WEIGHT_FILES] * ("Model" in auto_class.__name__)]
+    place = {option: options[option] for option in HUB_OPTIONS if option in options and option != "proxies"}
+    try:
+        folder = _snapshot(repository, revision, wanted, place)
+    except (LocalEntryNotFoundError, HTTPError) as error:
+        raise ModelError(f"{repository}: {NOT_FETCHED} ({type(error).__name__})") from error
+    try:
+        loaded = auto_class.from_pretrained(folder, **options)
+    except (OSError, ValueError) as error:
+        raise ModelError(f"{repository}: it cannot be loaded ({str(error).splitlines()[0]})") from error
+    loaded.name_or_path = repository
+    return _whole(loaded, repository)
+
+
+def _snapshot(repository: str, revision: str, wanted: list[str], place: dict[str, Any]) -> str:
+    """With nothing to download, it shows no progress bar. Only a commit's listing tells that a folder is whole."""
+    options: Any = {"revision": revision, "allow_patterns": wanted, "ignore_patterns": "*/*"} | place
+    with suppress(CachedRepoTreeNotFoundError, LocalEntryNotFoundError):
+        get_cached_repo_tree(repository, revision=revision, cache_dir=place.get("cache_dir"))
+        return str(snapshot_download(repository, **options | {"local_files_only": True}))
+    return str(snapshot_download(repository, **options))
+
+
+def _whole(loaded: Any, name: str) -> Any:
+    """Without its files, a tokenizer loads all the same, and knows only its special tokens."""
+    tokenizer = getattr(loaded, "tokenizer", loaded)
+    if isinstance(tokenizer, PreTrainedTokenizerBase) and len(tokenizer) <= 2 * len(tokenizer.get_added_vocab()):
+        raise ModelError(f"{name}: {NOT_FETCHED} (its tokenizer has no vocabulary)")
     return loaded
 
 

@@ -17,6 +17,7 @@ from .errors import InputError
 from .evidence.case import Case
 from .evidence.claims import find_claims
 from .evidence.examiner import Examiner
+from .evidence.losses import HEARD_INSTEAD, is_unheard
 from .formats import CHECKPOINT_VERSION, check_format
 from .hub.sharing import AUTO_MAP, Shareable, saved
 from .inputs.videos import local_video
@@ -116,7 +117,8 @@ class CifeProcessor(Shareable, ProcessorMixin):
 
     @property
     def examiner(self) -> Examiner:
-        models: Any = {"sentence_encoder": self.sentence_encoder, "image_encoder": self.perceiver.image_encoder}
+        models: Any = {name: getattr(self.perceiver, name) for name in ("image_encoder", "captioner")}
+        models["sentence_encoder"] = self.sentence_encoder
         return Examiner(**self.evidence | models, device=self.device)
 
     def __call__(  # type: ignore[override]
@@ -144,7 +146,7 @@ class CifeProcessor(Shareable, ProcessorMixin):
         return BatchFeature(self.collate(rows), tensor_type=return_tensors)
 
     def observe(self, post: Post, progress: Callable[[str], object] | None = None, with_pictures: bool = False) -> Clip:
-        """What the post's video shows and says. A transcript replaces its speech, and a description adds to it.
+        """What the post's video shows and says. An English transcript replaces the speech; a description adds.
 
         `progress` is told each sense as it is begun. `with_pictures` keeps the key frames, for a report.
         """
@@ -154,10 +156,11 @@ class CifeProcessor(Shareable, ProcessorMixin):
         if with_pictures and not self.vision_language:
             perceiver = replace(perceiver, max_pictures=perceiver.max_key_frames)
         unread = [] if self.use_evidence else ["shots", *(name for name, size in self.max_tokens.items() if not size)]
-        supplied = ["speech"] * (post.transcript is not None)
+        is_transcribed = bool(given.speech) and not is_unheard(given)
         with local_video(post.video) as video:
-            seen = perceiver(video.path, unread + supplied, progress)
-        return replace(seen, speech=given.speech or seen.speech, footage=given.footage + seen.footage)
+            seen = perceiver(video.path, unread + ["speech"] * is_transcribed, progress)
+        notes = given.warnings + [HEARD_INSTEAD] * bool(given.speech and seen.speech)
+        return replace(seen, speech=seen.speech or given.speech, footage=given.footage + seen.footage, warnings=notes)
 
     def examine(self, title: str, clip: Clip, labelled: bool = False) -> Case:
         """Lay a title's claims beside the passages of a clip that was observed.
@@ -175,7 +178,7 @@ class CifeProcessor(Shareable, ProcessorMixin):
     def encode(self, case: Case, explanation: str | None = None) -> Row:
         category_of = {word: index for index, words in enumerate(self.categories.values()) for word in words}
         row = encode_case(case, self.tokenizer, category_of, self.num_objects, self.max_tokens, self.vision_language)
-        row |= encode_claims(case, self.judge_tokenizer if case.questions else None)
+        row |= encode_claims(case, self.judge_tokenizer if case.questions else None, len(row["region_features"]))
         if self.vision_language:
             row["pictures"] = case.clip.pictures
         if explanation is None:

@@ -53,7 +53,8 @@ class Handler(BaseHTTPRequestHandler):
             found = {path: content for path, content in files.items() if path.startswith(file)}
             return self.answer([{"type": "file", "path": p, "size": len(c), "oid": "0"} for p, c in found.items()])
         if action != "resolve":
-            return self.answer({"id": name, "sha": sha(index), "siblings": [{"rfilename": path} for path in files]})
+            about = {"id": name, "sha": sha(index), "private": self.repos[name]["private"]}
+            return self.answer(about | {"siblings": [{"rfilename": path} for path in files]})
         if file not in files:
             return self.answer({}, 404, {"X-Error-Code": "EntryNotFound", **commit})
         return self.answer(files[file], 200, {"ETag": hashlib.sha1(files[file]).hexdigest(), **commit})

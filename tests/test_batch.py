@@ -5,6 +5,7 @@ import io
 import json
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,8 +18,8 @@ from openpyxl import Workbook
 
 from cife_cli import main
 from modeling_cife import InputError
-from modeling_cife.app import batch
-from modeling_cife.app.results_file import ResultsFile
+from modeling_cife.app import batch, loading
+from modeling_cife.app.results_file import ResultsFile, made_from
 from modeling_cife.inputs.lists import Entry, read_list
 
 SPEECH = "The bridge stays closed until spring, the mayor said."
@@ -98,9 +99,9 @@ def test_a_headline_may_open_with_a_quotation_in_unquoted_tsv(tmp_path):
 @given(st.lists(cells, min_size=1, max_size=5), st.sampled_from([".csv", ".jsonl"]), st.floats(0, 1))
 def test_a_kill_at_any_byte_loses_and_doubles_no_row(ids, suffix, share):
     def finish():
-        results = ResultsFile(path, entries(*ids), "model")
+        results = ResultsFile(path, entries(*ids), "model", "code")
         for index in (pending := results.resume()):
-            results.add(index, RESULT)
+            results.add(index, RESULT, made_from(entries("")[0]))
         results.put_in_order()
         return pending
 
@@ -115,22 +116,22 @@ def test_a_kill_at_any_byte_loses_and_doubles_no_row(ids, suffix, share):
 
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
 def test_another_runs_file_is_left_alone(tmp_path, suffix):
-    (first := ResultsFile(path := tmp_path / f"out{suffix}", entries("1"), "model")).resume()
-    first.add(0, RESULT)
+    (first := ResultsFile(path := tmp_path / f"out{suffix}", entries("1"), "model", "code")).resume()
+    first.add(0, RESULT, None)
     ours = path.read_bytes()
     others = [(ours, "2", "model"), (ours, "1", "other")]
     for content, row, model in others + [(text, "1", "model") for text in (b"notes", b'{"id": "1", "a": 2}', b"a,b\n")]:
         path.write_bytes(content)
         with pytest.raises(InputError, match="another list or model"):
-            ResultsFile(path, entries(row), model).resume()
+            ResultsFile(path, entries(row), model, "code").resume()
         assert path.read_bytes() == content
 
 
 def test_a_formula_is_written_as_text(tmp_path):
     ids = ["=1+1", "@SUM(A1)", "-x", "\t+cmd", "-5", "007"]
-    (results := ResultsFile(tmp_path / "out.csv", entries(*ids), "model")).resume()
+    (results := ResultsFile(tmp_path / "out.csv", entries(*ids), "model", "code")).resume()
     for index in range(len(ids)):
-        results.add(index, {"error": "=A1"})
+        results.add(index, {"error": "=A1"}, None)
     assert [row["id"] for row in records(results.path)] == ["'=1+1", "'@SUM(A1)", "'-x", "'+cmd", "-5", "007"]
     assert {row["error"] for row in records(results.path)} == {"'=A1"}
 
@@ -177,3 +178,66 @@ def test_two_processes_share_a_list(tmp_path):
     done = subprocess.run([*launch, posts, "--output", tmp_path / "out.jsonl", "--device", "cpu"], capture_output=True)
     assert done.stdout.count(b"3 posts: 3 misleading") == 1, done.stderr.decode()[-2000:]
     assert [row["id"] for row in records(tmp_path / "out.jsonl")] == ["1", "2", "3"]
+
+
+def write_list(tmp_path, *transcripts):
+    rows = "".join(f"Bridge reopens today,{text}\n" for text in transcripts)
+    (posts := tmp_path / "posts.csv").write_text(f"title,transcript\n{rows}")
+    return posts
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl"])
+def test_a_row_is_done_again_when_its_file_or_the_code_changes(run, tmp_path, monkeypatch, suffix):
+    posts, output = write_list(tmp_path, "said/a.txt", "It is open."), tmp_path / f"out{suffix}"
+    (tmp_path / "said").mkdir()
+    for text in ("The bridge is closed.", "The bridge is reopen."):
+        (tmp_path / "said" / "a.txt").write_text(text)
+        assert run(posts, output) == 0
+        assert records(output)[0]["transcript"] == text
+    superseded, before = output.with_suffix(f".superseded{suffix}"), records(output)
+    assert [row["transcript"] for row in records(superseded)] == ["The bridge is closed."]
+
+    (tmp_path / "said" / "a.txt").unlink()
+    assert (run(posts, output), records(output)) == (0, before)
+    monkeypatch.setattr(loading, "code_version", lambda _: "newer")
+    run(posts, output)
+    assert all("newer" in row["made_by"] for row in records(output))
+    assert records(superseded)[1:] == before
+
+
+@pytest.mark.parametrize("stage", ["examine", "encode"])
+def test_no_failure_of_one_row_stops_the_rest(run, starter, tmp_path, monkeypatch, stage):
+    def fail_on_odd(*given, usual=getattr(starter.processor, stage)):  # noqa: B008
+        if "Odd" in repr(given):
+            raise OSError(95, "Operation not supported")
+        return usual(*given)
+
+    monkeypatch.setattr(starter.processor, stage, fail_on_odd, raising=False)
+    assert (
+        run(write_list(tmp_path, "Odd one out.", "It is open."), output := tmp_path / "o.jsonl", "--batch_size", "2")
+        == 1
+    )
+    assert ["error" in row for row in records(output)] == [True, False]
+
+
+def test_a_row_that_kills_the_run_comes_last_the_next_time(run, starter, tmp_path, monkeypatch):
+    def die_on_odd(post, usual=starter.processor.observe):
+        return sys.exit(139) if "Odd" in post.transcript else usual(post)
+
+    monkeypatch.setattr(starter.processor, "observe", die_on_odd, raising=False)
+    for _ in range(2):
+        with pytest.raises(SystemExit):
+            run(write_list(tmp_path, "Odd one out.", "It is open."), output := tmp_path / "out.jsonl")
+    assert [row["id"] for row in records(output)] == ["2"]
+
+
+def test_resuming_holds_no_result_in_memory(tmp_path):
+    rows = entries(*map(str, range(200)))
+    results = ResultsFile(path := tmp_path / "out.jsonl", rows, "model", "code")
+    for row in results.resume():
+        results.add(row, RESULT | {"transcript": "word " * 20_000}, made_from(rows[row]))
+    tracemalloc.start()
+    assert ResultsFile(path, rows, "model", "code").resume() == []
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < path.stat().st_size / 10

@@ -2,23 +2,25 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
+import torch
 from conftest import SAMPLE
 from transformers import pipeline
 
 from modeling_cife import TASK, pretrained
 from modeling_cife.perception import perceiver, store
-from modeling_cife.perception.observations import Observation
+from modeling_cife.perception.observations import Observation, Shot
 from modeling_cife.perception.store import LIMIT_VARIABLE, RecentStore, open_store
 
 SAID = [Observation("speech", "word " * 200)]
 
 
-def visit(folder, number, limit=4000):
+def visit(folder, number, limit=4500):
     """Whether the video was cached."""
     (video := folder / f"{number}.mp4").write_text(str(number))
-    recent = RecentStore(folder / "cache", video, limit)
+    recent = RecentStore(folder / "cache", video, limit, "cpu")
     assert recent.fetch("speech", {}, lambda: SAID) == SAID
     recent.close()
     return not recent.grew
@@ -69,3 +71,20 @@ def test_a_post_given_as_text_loads_no_vision_or_speech_model(starter, monkeypat
     starter({"title": "Dog catches a ball", text: "A dog jumps for a ball in a park."})
     assert pretrained.DEBERTA in fetched
     assert not {pretrained.WHISPER, pretrained.SMOLVLM, pretrained.SIGLIP, pretrained.DETR}.intersection(fetched)
+
+
+def test_no_flipped_byte_is_read_as_good(tmp_path):
+    items = [Observation("speech", "Two roads", 1.5, 2), Shot(0, 1, torch.arange(6.0).view(2, 3))]
+    (kept := store.Store(tmp_path, SAMPLE)).fetch("speech", {}, lambda: items)
+    (entry,) = kept.folder.iterdir()
+    whole = entry.read_bytes()
+    for place, mask in product(range(len(whole)), (1, 3, 255)):
+        entry.write_bytes(whole[:place] + bytes([whole[place] ^ mask]) + whole[place + 1 :])
+        assert repr(kept.fetch("speech", {}, lambda: items)) == repr(items), (place, mask)
+
+
+@pytest.mark.parametrize("changed", ["code_version", "precision"])
+def test_other_code_or_another_precision_perceives_again(tmp_path, monkeypatch, changed):
+    assert [visit(tmp_path, 1), visit(tmp_path, 1)] == [False, True]
+    monkeypatch.setattr(store, changed, lambda _: "other")
+    assert not visit(tmp_path, 1)

@@ -1,14 +1,17 @@
 import random
-import re
 from collections import Counter
 
 import pytest
 
 from modeling_cife import InputError
+from modeling_cife.data.titles import written_titles
 from modeling_cife.data.twists import twists
-from modeling_cife.evidence.text import plain
-from modeling_cife.labels import Reason, Verdict
+from modeling_cife.evaluation.attribution import misquoted
+from modeling_cife.evidence.case import UNNAMED_SCENE
+from modeling_cife.evidence.findings import as_evidence
+from modeling_cife.labels import Point, Reason, Verdict
 from modeling_cife.training.counterfactuals import make_counterfactuals, packaged_posts
+from modeling_cife.training.explained_titles import explain_titles
 
 TITLE = "Mayor says Rivera has won 12 seats in Boston"
 
@@ -37,13 +40,23 @@ def test_counterfactuals_are_balanced_and_quote_only_what_is_there():
     honest = {post.title: post.clip for post in posts}
     for example in examples:
         case = example.case
-        claim, quote = re.findall(r'"([^"]*)"', example.explanation)
-        assert claim in plain(case.title)
-        assert quote in plain(case.evidence[0].text)
-        assert case.evidence[0] in case.clip.observations
+        evidence = [as_evidence(seen) for seen in case.evidence[:1]]
+        assert misquoted(case.title, {"explanation": example.explanation, "evidence": evidence}) == []
+        assert case.evidence[0] in case.clip.observations or case.evidence[0].text == UNNAMED_SCENE
         assert (honest.get(case.title) == case.clip) == (example.verdict == Verdict.CONSISTENT)
 
 
 def test_a_kind_that_cannot_be_made_is_an_error():
     with pytest.raises(InputError, match="swapped"):
         make_counterfactuals(packaged_posts()[:1], 2, kinds=["swapped"])
+
+
+def test_titles_with_marked_words_give_true_explanations_and_corrections():
+    titles = written_titles("validation")
+    examples = explain_titles(titles, 300)
+    for example in examples:
+        result = {"explanation": example.explanation, "evidence": [as_evidence(example.case.evidence[0])]}
+        assert misquoted(example.case.title, result) == []
+    corrections = [example for example in examples if example.case.brief.point == Point.CORRECTION]
+    assert len(corrections) > 100
+    assert not any(example.explanation in example.case.brief.parts.values() for example in corrections)

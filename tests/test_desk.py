@@ -3,11 +3,14 @@
 import hashlib
 import json
 import os
+import signal
 import subprocess
 import sys
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
 from shutil import copy, which
 
+import av
 import pytest
 import requests
 from bs4 import BeautifulSoup
@@ -17,6 +20,8 @@ from playwright.sync_api import expect, sync_playwright
 from cife_cli import main
 from modeling_cife.app import explain
 from modeling_cife.app.page import launch
+from modeling_cife.app.playback import playable
+from modeling_cife.perception.media import read_media
 
 FALSE_TITLE = "Rocket launch goes ahead on schedule in calm weather"
 MARKUP = '<img src=x onerror="document.title=1"> {{ 7 * 7 }} ${7 * 7} \x1b[2J'
@@ -121,11 +126,48 @@ def test_the_page_takes_uploads_only(address):
     assert not asked
 
 
-def test_the_space_serves_the_page():
-    command, environment = [sys.executable, "-u", "app.py"], os.environ | {"GRADIO_SERVER_NAME": "127.0.0.1"}
-    with subprocess.Popen(command, cwd=ROOT / "examples" / "space", env=environment, stdout=subprocess.PIPE) as space:
+def test_the_space_serves_the_page_and_leaves_nothing_behind(tmp_path):
+    (temporary := tmp_path / "tmp").mkdir()
+    (abandoned := temporary / "cife-page-old").mkdir()
+    (abandoned / "lock").touch()
+    places = {"TMPDIR": str(temporary), "HF_ASSETS_CACHE": str(tmp_path / "assets"), "GRADIO_SERVER_NAME": "127.0.0.1"}
+    command, options = (
+        [sys.executable, "-u", "app.py"],
+        {"cwd": ROOT / "examples" / "space", "env": os.environ | places},
+    )
+    with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as space:
         try:
             address = next(line for line in space.stdout if b"http://" in line).split()[-1].decode()
-            assert requests.get(f"{address}/config").json()["title"] == "CIFE"
+            (upload,) = requests.post(f"{address}/gradio_api/upload", files={"files": SAMPLE.read_bytes()}).json()
+            video, call = {"path": upload, "meta": {"_type": "gradio.FileData"}}, f"{address}/gradio_api/call/check"
+            event = requests.post(call, json={"data": [video, FALSE_TITLE, None]}).json()["event_id"]
+            assert "Misleading" in requests.get(f"{call}/{event}").text
+            (folder,) = temporary.glob("cife-page-*")
+            kept = [*tmp_path.rglob("*.html"), *tmp_path.rglob("*.safetensors"), Path(upload)]
+            assert len(kept) > 2
+            assert all(path.is_relative_to(folder) for path in kept)
+            assert folder.stat().st_mode & 0o077 == 0
         finally:
-            space.kill()
+            space.terminate()
+    assert not folder.exists()
+
+
+def test_a_file_that_starts_late_is_played_from_zero(tmp_path):
+    with av.open(SAMPLE) as source, av.open(late := tmp_path / "late.mp4", "w") as output:
+        copies = [output.add_stream_from_template(stream) for stream in source.streams]
+        for packet in filter(lambda packet: packet.size, source.demux()):
+            packet.pts, packet.dts = (time + round(10 / packet.time_base) for time in (packet.pts, packet.dts))
+            packet.stream = copies[packet.stream.index]
+            output.mux(packet)
+    assert playable(SAMPLE, tmp_path) == SAMPLE
+    with av.open(playable(late, tmp_path)) as played:
+        assert next(played.decode(video=0)).time == pytest.approx(read_media(late).frames[0].time, abs=0.05)
+
+
+def test_an_interrupt_while_starting_prints_nothing():
+    command = [sys.executable, "-X", "importtime", "-m", "cife_cli", "explain", str(SAMPLE), "--title", "Launch"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as started:
+        next(line for line in started.stderr if b"torch" in line)
+        started.send_signal(signal.SIGINT)
+        assert b"Traceback" not in started.stderr.read()
+    assert started.returncode == 130

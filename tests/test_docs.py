@@ -15,7 +15,9 @@ def backbone():
     return "qwen2_vl"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/training.md", "docs/evaluation.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/usage.md", "docs/explanations.md", "docs/training.md", "docs/evaluation.md"]
+)
 def test_a_pages_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
@@ -44,7 +46,7 @@ def test_links_lead_somewhere(page):
 def test_the_example_explains_a_video(capfd):
     run_example("explain.py", SAMPLE, "Strong winds delay rocket launch")
     printed = capfd.readouterr()
-    assert printed.out.startswith("consistent: The title says")
+    assert printed.out.startswith("consistent: The video supports")
     assert not printed.err
 
 

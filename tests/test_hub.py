@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from shutil import rmtree
 
 import pytest
 import torch
@@ -167,6 +168,37 @@ def test_a_pinned_model_that_was_fetched_once_needs_no_network(hub, tiny_bart, m
     monkeypatch.setattr("httpx2.Client.send", lambda *_, **__: pytest.fail("the Hub was asked"))
     assert pretrained.fetch(AutoModel, name).name_or_path == "org/pinned"
     assert len(pretrained.fetch(AutoTokenizer, name)) > 50_000
+
+
+@pytest.mark.parametrize("lost", ["snapshots", "tokenizer*", "model.safetensors"])
+def test_a_pruned_model_is_fetched_again_or_named(hub, tiny_bart, tmp_path, monkeypatch, lost):
+    files = {path.name: path.read_bytes() for path in Path(tiny_bart).iterdir()}
+    hub["org/pinned"], name = {"private": False, "commits": [files]}, f"org/pinned@{sha(0)}"
+
+    def fetch():
+        found = [pretrained.fetch(kind, name, cache_dir=tmp_path) for kind in (AutoModel, AutoTokenizer)]
+        return len(found[1])
+
+    size = fetch()
+    for path in list(tmp_path.glob(f"models--*/**/{lost}")):
+        rmtree(path) if path.is_dir() else path.unlink()
+    with monkeypatch.context() as offline:
+        offline.setattr(constants, "HF_HUB_OFFLINE", True)
+        with pytest.raises(InputError, match="org/pinned: this model is not in the cache"):
+            fetch()
+    assert fetch() == size > 50_000
+
+
+def test_a_public_repository_takes_nothing_unless_that_is_asked(hub, shareable, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    hub["org/open"] = {"private": False, "commits": []}
+    shareable.save_pretrained(tmp_path / "model")
+    assert main(["publish", str(tmp_path / "model"), "org/open"]) == 2
+    assert "the repository is public" in capsys.readouterr().err
+    with pytest.raises(InputError, match="is public"):
+        shareable.push_to_hub("org/open")
+    assert not hub["org/open"]["commits"]
+    assert main(["publish", str(tmp_path / "model"), "org/open", "--public"]) == 0
 
 
 def test_the_example_and_the_docs_run(hub, shareable, tmp_path, monkeypatch):

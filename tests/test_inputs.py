@@ -94,7 +94,7 @@ def site():
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_subtitles_give_timed_speech(tmp_path, text, encoding, newline):
     (path := tmp_path / "a.EN.SRT").write_text(text, encoding, newline=newline)
-    speech = Post.from_mapping({"title": TITLE, "transcript": str(path)}).supplied().speech
+    speech = Post.from_mapping({"title": TITLE, "transcript": path}).supplied().speech
     assert [(seen.text, seen.start, seen.end) for seen in speech] == [(" ".join(SPOKEN), 1, 65)]
 
 
@@ -117,12 +117,12 @@ def test_a_bad_subtitle_file_is_not_taken_for_speech(tmp_path, content, cause):
     if content:
         (tmp_path / "a.srt").write_text(content)
     with pytest.raises(InputError, match=rf"a\.srt: {cause}"):
-        Post.from_mapping({"title": TITLE, "transcript": str(tmp_path / "a.srt")})
+        Post.from_mapping({"title": TITLE, "transcript": tmp_path / "a.srt"})
 
 
 def test_the_title_comes_from_an_info_file(tmp_path):
     (path := tmp_path / "a.info.json").write_text(json.dumps({"title": TITLE, "description": "Subscribe!"}))
-    assert Post.from_mapping({"title": str(path), "video": "a.mp4"}) == Post(TITLE, "a.mp4")
+    assert Post.from_mapping({"title": path, "video": "a.mp4"}) == Post(TITLE, "a.mp4")
     path.write_text("[]")
     with pytest.raises(InputError, match="it has no title"):
         Post.from_mapping({"title": path, "video": "a.mp4"})

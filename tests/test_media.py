@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_cife import InputError
-from modeling_cife.perception import media
+from modeling_cife.perception import containers, media
 from modeling_cife.perception.frames import FrameSampler
 from modeling_cife.perception.media import read_media
 
@@ -76,7 +76,7 @@ def test_a_name_that_looks_like_a_protocol_is_a_file(tmp_path, monkeypatch):
 
 
 def test_a_file_over_the_length_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(media, "MAX_SECONDS", 5)
+    monkeypatch.setattr(containers, "MAX_SECONDS", 5)
     with pytest.raises(InputError, match="longer than the limit"):
         read_media(SAMPLE)
 
@@ -103,13 +103,13 @@ def test_a_transport_stream_is_reported_wherever_it_is_cut(tmp_path, suffix):
 
 @pytest.mark.parametrize("limit", ["MAX_PIXELS", "MAX_BYTES"])
 def test_a_file_over_a_size_limit_is_refused_unread(monkeypatch, limit):
-    monkeypatch.setattr(media, limit, 1000)
+    monkeypatch.setattr(containers, limit, 1000)
     with pytest.raises(InputError, match="larger than the limit"):
         media.check_media(SAMPLE)
 
 
 def test_a_picture_over_the_decoders_limit_is_named_too(monkeypatch):
-    monkeypatch.setattr(media, "MAX_PIXELS", 1000)
+    monkeypatch.setattr(containers, "MAX_PIXELS", 1000)
     monkeypatch.setitem(media.DECODER_LIMIT, "max_pixels", "2000")
     with pytest.raises(InputError, match="the picture is larger"):
         media.check_media(SAMPLE)
@@ -121,8 +121,8 @@ def test_every_awkward_container_is_read(shared):
         entry["file"]: read_media(folder / entry["file"]) for entry in json.loads((folder / "files.json").read_text())
     }
     assert {name for name, read in found.items() if not read.frames} == {"audio_only_5_1.mp4", "cover_art.mp3"}
-    assert all(read.frames[0].time == 0 for read in found.values() if read.frames)
+    late = {name: read.frames[0].time for name, read in found.items() if read.frames and read.frames[0].time > 0.1}
+    assert late == {"edit_list_shift.mp4": pytest.approx(1, abs=0.05)}  # its sound starts first
     assert not any(read.damage for read in found.values())
-    assert found["edit_list_shift.mp4"].audio_start == pytest.approx(-1, abs=0.05)
     assert found["anamorphic.mp4"].frames[0].size == (1280, 360)
     assert found["nasa_rotated_90.mp4"].frames[0].size == (270, 480)

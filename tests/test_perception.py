@@ -9,12 +9,14 @@ from safetensors.torch import save_file
 
 from modeling_cife import InputError, pretrained
 from modeling_cife.perception.captions import first_sentence
-from modeling_cife.perception.media import SAMPLE_RATE, read_media
+from modeling_cife.perception.media import read_media
 from modeling_cife.perception.objects import FasterRcnn, load_detector
 from modeling_cife.perception.observations import MAX_SENTENCE_WORDS, split_sentences
 from modeling_cife.perception.perceiver import key_frames
 from modeling_cife.perception.screen import read_screen
-from modeling_cife.perception.speech import parse_segments, transcribe
+from modeling_cife.perception.speech import transcribe
+from modeling_cife.perception.voices import SAMPLE_RATE
+from modeling_cife.perception.whisper import parse_segments
 
 
 @given(st.lists(st.sampled_from(["word", "end.", "Dr.", "why?", "U.S.", "\n"]), max_size=120))
@@ -67,9 +69,9 @@ def test_key_frames_cover_a_brief_other_scene():
 
 def test_a_banner_is_read():
     image = Image.new("RGB", (640, 360), "navy")
-    assert read_screen(image) == []
+    assert read_screen(image) == ([], False)
     ImageDraw.Draw(image).text((20, 300), "Mayor resigns after flood inquiry", font_size=32)
-    assert read_screen(image) == ["Mayor resigns after flood inquiry"]
+    assert read_screen(image) == (["Mayor resigns after flood inquiry"], False)
 
 
 def test_faster_rcnn_loads_a_users_weights_and_gives_region_features(tmp_path):

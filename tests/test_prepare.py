@@ -61,13 +61,13 @@ def prepared(shared, tmp_path_factory):
     (root / "videos" / "c.mp4").write_text("not a video")
     write_fakeve(root, [fake_row(name) for name in "abcd"])
     command = ["prepare", str(root), "--videos", str(root / "videos"), "--cache", str(root / "cache")]
-    assert main([*command, "--workers=2"]) == 0
+    assert main([*command, "--workers=2"]) == 1
     return root, command
 
 
 def test_a_second_run_decodes_nothing_and_lists_what_is_wrong(prepared, monkeypatch, capsys):
     monkeypatch.setattr(perceiver, "read_media", never)
-    assert main([*prepared[1], "--workers=1"]) == 0
+    assert main([*prepared[1], "--workers=1"]) == 1
     unreadable, missing, summary = capsys.readouterr().out.splitlines()
     assert "c.mp4: not a readable video" in unreadable
     assert missing == "the row 'd' has no video"

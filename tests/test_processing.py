@@ -17,14 +17,14 @@ TEXT = st.lists(
 @given(TEXT.filter(plain), TEXT)
 def test_users_text_stays_text(processor, title, transcript):
     clip = Clip.from_text(plain(transcript))
-    ids = processor.encode(Case(title, clip, clip.speech))["input_ids"].tolist()
+    ids = processor.encode(Case(title, clip, clip.speech, annotated=True))["input_ids"].tolist()
     assert set(ids[1:-1]).isdisjoint(processor.tokenizer.all_special_ids)
     assert processor.decode(ids).count('"') == (4 if clip.speech else 2)
 
 
 def test_a_huge_post_fits_the_encoder(processor):
     clip = Clip.from_text("语" * 100_000, "A dog. " * 50 + "word " * 50_000)
-    assert len(processor.encode(Case("🔥 " * 2000, clip, clip.speech))["input_ids"]) < 1024
+    assert len(processor.encode(Case("🔥 " * 2000, clip, clip.speech, annotated=True))["input_ids"]) < 1024
 
 
 @pytest.mark.parametrize(

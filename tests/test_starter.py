@@ -12,6 +12,7 @@ from PIL import ImageDraw
 
 from cife_cli import main
 from modeling_cife import STARTER
+from modeling_cife.evaluation.attribution import misquoted
 from modeling_cife.evaluation.invention import invented
 from modeling_cife.perception.media import read_media
 from modeling_cife.posts import Post
@@ -35,7 +36,7 @@ def test_the_checkpoint_is_small_and_holds_no_pickle():
 @pytest.mark.parametrize(
     ("title", "verdict", "says"),
     [
-        ("Strong winds delay rocket launch", "consistent", "supports it"),
+        ("Strong winds delay rocket launch", "consistent", "supports the title"),
         ("Rocket launch goes ahead on schedule in calm weather", "misleading", "postponed because of strong winds"),
         ("Puppies play in the snow at a shelter", "misleading", "about something else"),
         ("Сильный ветер задержал запуск ракеты", "unsure", "could not be read"),
@@ -47,8 +48,21 @@ def test_the_sample_clip(explain_sample, title, verdict, says):
     assert result["verdict"] == verdict
     assert says in result["explanation"]
     assert invented(title, result) == []
-    for quote in re.findall(r'"([^"]*)"', result["explanation"]):
-        assert quote in f"{title} {result['transcript']} {result['description']}"
+    assert misquoted(title, result) == []
+
+
+def test_a_wrong_word_is_named_with_what_the_video_has_instead(starter):
+    result = starter({"title": "Council votes to close the old bridge for ten years", "transcript": SPEECH})
+    assert result["explanation"].startswith('The title says "ten" where the video has "two". The supplied transcript')
+    assert result["explanation"].endswith("The rest matches the video.")
+    assert result["suggested_title"] == "Council votes to close the old bridge for two years"
+
+
+def test_a_half_truth_is_told_apart_and_its_true_half_suggested(starter):
+    result = starter({"title": f"{FITTING['title']}, and the mayor resigns in protest", "transcript": SPEECH})
+    holds, _, lacks = re.findall(r'"([^"]*)"', result["explanation"])
+    assert (holds, "resigns" in lacks, result["suggested_title"]) == (FITTING["title"], True, FITTING["title"])
+    assert starter(FITTING)["suggested_title"] is None
 
 
 def test_the_command_explains_a_real_clip(shared, capsys):
@@ -104,7 +118,7 @@ def test_a_banner_in_the_last_minute_of_a_ten_minute_scene_is_found(starter, tmp
     result = starter({"title": "Rocket launch goes ahead as planned", "video": video})
     assert result["verdict"] == "misleading"
     assert 545 <= result["evidence"][0]["start"] < 600
-    assert "text on screen at 9:" in result["explanation"]
+    assert re.search(r"9:\d\d the text on screen reads", result["explanation"])
 
 
 def test_nothing_to_go_on_is_not_an_accusation(starter, tmp_path):

@@ -8,7 +8,8 @@ from typing import Any
 from ..errors import InputError
 from ..evidence.case import span
 from ..evidence.text import one_line
-from ..inputs.text_files import INFO_SUFFIX
+from ..inputs.downloads import INFO_SUFFIX
+from ..inputs.lists import names_own_file
 from ..inputs.videos import is_url, local_video
 from ..labels import ASPECT_NAMES, DOUBT_NAMES
 from ..perception.media import check_media
@@ -20,6 +21,7 @@ from .report import is_report, render_report, review
 
 def run(arguments: Namespace) -> int:
     given = vars(arguments) | {"title": _title_beside(arguments.video) if arguments.title is None else arguments.title}
+    given |= {name: Path(given[name]) for name in ("title", "transcript") if names_own_file(name, given[name])}
     # Every check comes before any model is loaded, or downloaded.
     post, report = Post.from_mapping(given), arguments.report
     if report and not report.parent.is_dir():
@@ -38,6 +40,8 @@ def run(arguments: Namespace) -> int:
 def render(result: dict[str, Any]) -> str:
     why = f", {why.lower()}" if (why := ASPECT_NAMES.get(result["aspect"]) or DOUBT_NAMES.get(result["reason"])) else ""
     lines = [f"{result['verdict'].upper()} (score {result['score']:.2f}{why})", "", one_line(result["explanation"])]
+    if result["suggested_title"]:
+        lines += ["", f"Suggested title: {one_line(result['suggested_title'])}"]
     if result["claims"]:
         lines += ["", "Claims:"]
     for claim in result["claims"]:

@@ -1,8 +1,10 @@
 """Loads the model that a command's options name."""
 
+import hashlib
 from argparse import Namespace
 from collections.abc import Callable
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +16,10 @@ from ..checkpoints import loading_options
 from ..configuration_cife import CifeConfig
 from ..errors import InputError
 from ..hardware import best_device
+from ..hub.sharing import FILES
 from ..perception.store import sha256
 from ..pipeline_cife import CifePipeline
+from ..versions import EVERYTHING, code_version, precision
 
 
 def check_device(device: str | None) -> str:
@@ -47,3 +51,11 @@ def model_version(name: str) -> str:
     """The checkpoint's name, without the folders above it, and a digest of its weights."""
     shown = Path(name).resolve().name if Path(name).is_dir() else name
     return f"{shown} {sha256(str(cached_file(check_model(name), SAFE_WEIGHTS_NAME)))[:12]}"
+
+
+def made_by(arguments: Namespace) -> str:
+    """The release, then digests of the code and of the checkpoint with its settings, then the precision."""
+    files = hashlib.sha256(" ".join(sha256(str(cached_file(arguments.model, name))) for name in FILES).encode())
+    base = "4-bit" if arguments.load_in_4bit else arguments.dtype
+    digests = f"{code_version(EVERYTHING)} {files.hexdigest()[:12]}"
+    return f"{version('modeling-cife')} {digests} {precision(check_device(arguments.device))} {base}"

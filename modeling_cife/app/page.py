@@ -1,19 +1,22 @@
 """The web page. It takes uploads only, and shows whatever a user typed as text."""
 
 import os
+from copy import copy
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 from urllib.parse import quote
 
 import gradio as gr
-from gradio.processing_utils import save_bytes_to_cache
 from markupsafe import escape
 
 from ..errors import InputError
-from ..inputs.text_files import SUBTITLE_SUFFIXES, read_subtitles
+from ..inputs.text_files import SUBTITLE_SUFFIXES, TEXT_SUFFIXES, read_transcript
 from ..inputs.videos import MAX_DOWNLOAD_BYTES, LocalVideo, is_url
 from ..pipeline_cife import CifePipeline
 from ..posts import Post
+from .playback import playable
+from .private_folder import private_folder
 from .report import TEMPLATES, render_report, render_result, review
 
 STAGES = {
@@ -24,7 +27,6 @@ STAGES = {
     "regions": "Finding objects",
     "explanation": "Writing the explanation",
 }
-KEEP_SECONDS = 6 * 60 * 60
 
 
 def _upload(**options: Any) -> gr.File:
@@ -41,9 +43,15 @@ def _upload(**options: Any) -> gr.File:
     return component
 
 
-def build_page(explain: CifePipeline) -> gr.Blocks:
+def build_page(explain: CifePipeline, folder: Path) -> gr.Blocks:
+    """Reports go in `folder`, and what is perceived goes beside it, never in the user's cache."""
+    explain = copy(explain)
+    explain.processor = copy(explain.processor)
+    explain.processor.cache = str(folder.with_name("perceived"))
+
     def show(video: str | None) -> tuple[str, str, Any]:
-        player = video and TEMPLATES.get_template("player.html").render(address=f"gradio_api/file={quote(video)}")
+        address = video and f"gradio_api/file={quote(str(playable(Path(video), folder)))}"
+        player = address and TEMPLATES.get_template("player.html").render(address=address)
         return player or "", "", gr.DownloadButton(visible=False)
 
     def check(video: str | None, title: str, subtitles: str | None, progress: Any = gr.Progress()) -> tuple[str, Any]:  # noqa: B008
@@ -54,7 +62,7 @@ def build_page(explain: CifePipeline) -> gr.Blocks:
         try:
             if not video:
                 raise InputError("drop a video first")
-            post = Post(title, Path(video), subtitles and read_subtitles(subtitles))
+            post = Post(title, Path(video), subtitles and read_transcript(subtitles))
             reviewed = review(explain, post, LocalVideo(video, Path(video).name), progress=announce)
         except InputError as error:
             message = str(error)
@@ -62,10 +70,10 @@ def build_page(explain: CifePipeline) -> gr.Blocks:
                 message = message.replace(path, Path(path).name)
             problem = f'<div class="cife"><p class="warning" role="alert">Not checked: {escape(message)}.</p></div>'
             return problem, gr.DownloadButton(visible=False)
-        path = save_bytes_to_cache(render_report(reviewed).encode(), "cife-report.html", report.GRADIO_CACHE)
+        (path := Path(mkdtemp(dir=folder), "cife-report.html")).write_text(render_report(reviewed), encoding="utf-8")
         return render_result(reviewed), gr.DownloadButton(value=path, visible=True)
 
-    with gr.Blocks(title="CIFE", analytics_enabled=False, delete_cache=(KEEP_SECONDS // 6, KEEP_SECONDS)) as page:
+    with gr.Blocks(title="CIFE", analytics_enabled=False) as page:
         gr.Markdown("# Does this video fit its title?")
         with gr.Row():
             with gr.Column(scale=2, elem_id="cife-controls"):
@@ -73,7 +81,7 @@ def build_page(explain: CifePipeline) -> gr.Blocks:
                 player = gr.HTML()
                 title = gr.Textbox(label="Title", placeholder="The title that it was posted under, in English")
                 with gr.Accordion("Subtitles, in place of speech recognition", open=False):
-                    subtitles = _upload(label="SRT or VTT", file_types=list(SUBTITLE_SUFFIXES))
+                    subtitles = _upload(label="SRT, VTT or text", file_types=[*SUBTITLE_SUFFIXES, *TEXT_SUFFIXES])
                 ask = gr.Button("Check", variant="primary")
                 report = gr.DownloadButton("Download the report", visible=False)
             with gr.Column(scale=3):
@@ -88,8 +96,10 @@ def build_page(explain: CifePipeline) -> gr.Blocks:
 def launch(explain: CifePipeline, **options: Any) -> gr.Blocks:
     """`options` go to Gradio's `launch`. The page loads nothing from another host."""
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"  # the theme and the components read only this
+    (uploads := private_folder() / "uploads").mkdir()
+    os.environ["GRADIO_TEMP_DIR"] = str(uploads)
     theme = gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"])
-    head, page = TEMPLATES.get_template("page_head.html").render(), build_page(explain)
+    head, page = TEMPLATES.get_template("page_head.html").render(), build_page(explain, uploads)
     private: Any = {
         "share": False,
         "ssr_mode": False,

@@ -27,6 +27,8 @@ ROWS_SHOWN = 4
 def run(arguments: Namespace) -> int:
     if arguments.output.suffix.lower() not in FORMATS:
         raise InputError(f"{arguments.output}: the name must end in one of {', '.join(FORMATS)}")
+    if arguments.output.exists():
+        raise InputError(f"{arguments.output}: it exists; choose another name")
     if not find_spec("matplotlib"):
         raise InputError("pictures need matplotlib, which the `research` extra installs")
     from ..evaluation import plots

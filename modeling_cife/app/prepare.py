@@ -34,4 +34,4 @@ def run(arguments: Namespace) -> int:
         f"{len(videos) - len(unreadable)} prepared, {len(unreadable)} unreadable, {len(missing)} missing; "
         f"kept in {arguments.cache}"
     )
-    return 0
+    return int(bool(unreadable or (missing and not arguments.allow_missing_videos)))

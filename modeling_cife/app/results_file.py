@@ -1,142 +1,126 @@
-"""The output of `cife batch`: one line for each row, added as it comes, from which a run can resume."""
+"""The output of `cife batch`: one line for each row, added as it comes, from which a run can resume.
 
-import csv
+It holds where each line lies and never the line, so its memory does not grow with the results.
+"""
+
 import hashlib
 import json
 import os
-import re
 from collections import Counter
-from collections.abc import Iterable
-from io import StringIO
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from ..checkpoints import STARTER
 from ..errors import InputError
-from ..evidence.case import span
-from ..evidence.text import one_line
 from ..formats import BATCH_VERSION, check_format
 from ..inputs.lists import Entry
-from ..labels import ASPECTS
-from .claims import marked, status
+from ..perception.containers import MAX_BYTES
+from ..perception.store import sha256
+from .result_lines import HEADER, VERSION_1_HEADER, from_line, migrated, to_line
 
-VERSION_1_COLUMNS = (
-    *("id", "title", "verdict", "score", "aspect", "explanation", "evidence", "warnings", "error"),
-    *(*ASPECTS, "transcript", "description", "objects", "key", "format_version"),
-)
-COLUMNS = (*VERSION_1_COLUMNS, "reason", "claims")
-# Without the mark, Excel does not read UTF-8.
-HEADER, VERSION_1_HEADER = (f"\ufeff{','.join(names)}\r\n".encode() for names in (COLUMNS, VERSION_1_COLUMNS))
 # What `model_version` gave for the starters of the releases that wrote version 1.
 EARLIER_STARTERS = ("starter f04d31a03f55",)
-FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")  # noqa: RUF001
-NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
 class ResultsFile:
-    """Each line has a `key`, a digest of the model and the row, by which a run tells its own results from another's."""
+    """A line's `key` tells this run's results from another's. `made_by` and `made_from` tell whether it is out of date.
 
-    def __init__(self, path: Path, entries: list[Entry], model_version: str) -> None:
-        self.path, self.entries, self.is_csv = path, entries, path.suffix.lower() == ".csv"
-        self.keys = _keys(entries, model_version)
-        # The default model changes with the release. Rows that an earlier one finished are kept, under their own keys.
-        earlier = EARLIER_STARTERS if model_version.startswith(f"{STARTER.name} ") else ()
-        self.key_of = {
-            old: key
-            for model in (model_version, *earlier)
-            for old, key in zip(_keys(entries, model), self.keys, strict=True)
-        }
-        self.lines: dict[str, bytes] = {}
-        self.outcomes: dict[str, str] = {}  # each key's verdict, or "failed"
+    Args:
+        model: The checkpoint, which with the row makes the key. The starter counts as one through all releases.
+        made_by: Everything else that decides a result, but for the row's files.
+    """
+
+    def __init__(self, path: Path, entries: list[Entry], model: str, made_by: str) -> None:
+        self.path, self.entries, self.made_by = path, entries, made_by
+        self.is_csv, self.superseded = path.suffix.lower() == ".csv", path.with_suffix(f".superseded{path.suffix}")
+        models = (STARTER.name, *EARLIER_STARTERS) if model.startswith(f"{STARTER.name} ") else (model,)
+        self.keys = _keys(entries, models[0])
+        self.row_of = {key: row for name in models for row, key in enumerate(_keys(entries, name))}
+        self.places: dict[int, int] = {}  # where each row's line starts
+        self.outcomes: dict[int, str] = {}  # each row's verdict, or "failed"
+        self.outdated: list[int] = []  # where the lines start that are made again
 
     def resume(self) -> list[int]:
         """The rows that are still to do. A failed row is tried again, and a line cut short by a kill is dropped."""
-        content = self.path.read_bytes() if self.path.exists() else b""
-        if content.startswith(VERSION_1_HEADER) and self.is_csv:
-            content = HEADER + content.removeprefix(VERSION_1_HEADER)
-        if self.is_csv and not content.startswith(HEADER) and not HEADER.startswith(content):
-            raise self._refusal()
-        *lines, tail = content[len(HEADER) * self.is_csv :].split(b"\n")
-        records = [self._migrate(self._parse(line), line) for line in lines if line.strip()]
-        if not records and not self.is_csv and not self._could_begin(tail):
-            raise self._refusal()
-        keys = self.key_of
-        # A failed row may have been corrected since, as long as the file is evidently this list's.
-        is_ours = any(record["key"] in keys for record, _ in records)
-        for record, line in records:
-            if record["key"] not in keys and not (is_ours and record.get("error")):
+        self.path.touch()
+        is_ours = has_strays = False
+        for place, record in self._records():
+            row, has_failed = self.row_of.get(record["key"]), bool(record.get("error"))
+            if row is None and not has_failed:
                 raise self._refusal()
-            if not record.get("error"):
-                self.lines[keys[record["key"]]], self.outcomes[keys[record["key"]]] = line, record["verdict"]
+            # A failed row may have been corrected since, as long as the file is evidently this list's.
+            is_ours, has_strays = is_ours or row is not None, has_strays or row is None
+            if row is None or has_failed:
+                continue
+            if self._is_current(record, self.entries[row]):
+                self.places[row], self.outcomes[row] = place, record["verdict"]
+            else:
+                self.outdated.append(place)
+        if has_strays and not is_ours:
+            raise self._refusal()
+        self._set_aside()
         self.put_in_order()
-        return [index for index, key in enumerate(self.keys) if key not in self.lines]
+        return [row for row in range(len(self.entries)) if row not in self.places]
 
-    def add(self, index: int, result: dict[str, Any]) -> None:
-        key, line = self.keys[index], self._line(index, result)
+    def add(self, row: int, result: dict[str, Any], files: str | None) -> None:
+        """`files` is the row's `made_from`, as it was before they were read."""
+        entry, marks = self.entries[row], {"key": self.keys[row], "made_by": self.made_by, "made_from": files}
+        record = {"id": entry.id, **result, **marks, "format_version": BATCH_VERSION}
         with self.path.open("ab") as file:
-            file.write(line)
-        self.lines[key], self.outcomes[key] = line, result.get("verdict", "failed")
+            self.places[row], self.outcomes[row] = file.tell(), result.get("verdict", "failed")
+            file.write(to_line(record, entry.cells.get("title"), self.is_csv))
 
     def put_in_order(self) -> None:
-        content = HEADER * self.is_csv + b"".join(self.lines.get(key, b"") for key in self.keys)
-        if not self.path.exists():
-            self.path.write_bytes(content)
-        elif self.path.read_bytes() != content:
-            with (part := self.path.with_name(f".{self.path.name}.part")).open("wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
+        with self.path.open("rb") as old, (part := self.path.with_name(f".{self.path.name}.part")).open("wb") as new:
             part.chmod(self.path.stat().st_mode)
-            part.replace(self.path.resolve())
+            new.write(HEADER * self.is_csv)
+            for row in sorted(self.places):
+                old.seek(self.places[row])
+                self.places[row] = new.tell()
+                new.write(old.readline())
+            _flush(new)
+        part.replace(self.path.resolve())
 
-    def _line(self, index: int, result: dict[str, Any]) -> bytes:
-        entry = self.entries[index]
-        record = {"id": entry.id, **result, "key": self.keys[index], "format_version": BATCH_VERSION}
-        if not self.is_csv:
-            return json.dumps(record).encode() + b"\n"
-        record["title"] = entry.cells.get("title")
-        if "verdict" in result:
-            record |= {name: f"{share:.3f}" for name, share in result["aspect_scores"].items()} | {
-                "score": f"{result['score']:.3f}",
-                "evidence": " | ".join(
-                    f"{span(item['start'], item['end'])} {item['source']}: {item['text']}"
-                    for item in result["evidence"]
-                ),
-                "claims": " | ".join(f"{status(claim)}: {marked(claim)}" for claim in result["claims"]),
-                "objects": ", ".join(dict.fromkeys(found["label"] for found in result["objects"])),
-                "warnings": " ".join(result["warnings"]),
-            }
-        return _csv_line(_as_text(record.get(name)) for name in COLUMNS)
+    def _records(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        with self.path.open("rb") as file:
+            top = file.readline() if self.is_csv else b""
+            if top != VERSION_1_HEADER and not HEADER.startswith(top):
+                raise self._refusal()
+            place = len(top)
+            for line in file:
+                record = from_line(line, self.is_csv)
+                if record and (line.endswith(b"\n") or record["key"] not in self.row_of):
+                    check_format(record["format_version"], BATCH_VERSION, str(self.path))
+                    yield place, record
+                elif line.strip() and (line.endswith(b"\n") or not (place or self._could_begin(line))):
+                    raise self._refusal()
+                place += len(line)
 
-    def _migrate(self, record: dict[str, Any], line: bytes) -> tuple[dict[str, Any], bytes]:
-        """A row of version 1 keeps all that it has. No claim of it was judged, so it has none."""
-        if int(record["format_version"]) == BATCH_VERSION:
-            return record, line + b"\n"
-        record = record | {"format_version": BATCH_VERSION}
-        if self.is_csv:
-            return record, _csv_line(record.get(name, "") for name in COLUMNS)
-        return record, json.dumps(record | {"claims": [], "reason": None}).encode() + b"\n"
+    def _is_current(self, record: dict[str, Any], entry: Entry) -> bool:
+        """A result stands if its files have since been deleted."""
+        return record.get("made_by") == self.made_by and made_from(entry) in (record["made_from"], None)
 
-    def _parse(self, line: bytes) -> dict[str, Any]:
-        try:
-            if self.is_csv:
-                cells = next(csv.reader([line.decode()]))
-                record = dict(zip(VERSION_1_COLUMNS if len(cells) < len(COLUMNS) else COLUMNS, cells, strict=True))
-            else:
-                record = json.loads(line)
-            version, _ = int(record["format_version"]), (str(record["key"]), record.get("error") or record["verdict"])
-        except (ValueError, LookupError, TypeError, csv.Error) as error:
-            raise self._refusal() from error
-        check_format(version, BATCH_VERSION, str(self.path))
-        return record
+    def _set_aside(self) -> None:
+        if not self.outdated:
+            return
+        with self.path.open("rb") as old, self.superseded.open("ab") as kept:
+            self.superseded.chmod(self.path.stat().st_mode)
+            kept.write(HEADER * (self.is_csv and not kept.tell()))
+            for place in self.outdated:
+                old.seek(place)
+                line = old.readline()
+                kept.write(migrated(from_line(line, self.is_csv) or {}, line, self.is_csv))
+            _flush(kept)
 
-    def _could_begin(self, tail: bytes) -> bool:
+    def _could_begin(self, line: bytes) -> bool:
         """Whether a file's only, unfinished line is the start of one of this run's."""
-        openings = (json.dumps({"id": entry.id})[:-1].encode() + b", " for entry in self.entries)
-        is_closed = re.search(rb"}\s*\Z", tail) and _is_json(tail)
-        if is_closed:
-            return self._parse(tail)["key"] in self.key_of
-        return any(tail.startswith(opening) or opening.startswith(tail) for opening in openings)
+        try:
+            json.loads(line)
+        except ValueError:
+            openings = (json.dumps({"id": entry.id})[:-1].encode() + b", " for entry in self.entries)
+            return any(line.startswith(opening) or opening.startswith(line) for opening in openings)
+        return from_line(line, self.is_csv) is not None
 
     def _refusal(self) -> InputError:
         return InputError(
@@ -144,30 +128,31 @@ class ResultsFile:
         )
 
 
-def _keys(entries: list[Entry], model_version: str) -> list[str]:
+def made_from(entry: Entry) -> str | None:
+    """A digest of the content of the row's files, or `None` if one cannot be read."""
+    try:
+        files = sorted(entry.files().items())
+        if not all(path.is_file() and path.stat().st_size <= MAX_BYTES for _, path in files):
+            return None
+        return _digest(" ".join(sha256(path) for _, path in files))
+    except (OSError, ValueError):
+        return None
+
+
+def _keys(entries: list[Entry], model: str) -> list[str]:
     seen: Counter[str] = Counter()
     keys = []
     for entry in entries:
-        seen[row := json.dumps([model_version, entry.id, entry.cells], sort_keys=True, default=str)] += 1
-        keys.append(hashlib.sha256(f"{row}{seen[row]}".encode()).hexdigest()[:16])
+        row = json.dumps([model, entry.id, entry.typed or entry.cells], sort_keys=True, default=str)
+        seen[digest := _digest(row)] += 1
+        keys.append(_digest(f"{row}{seen[digest]}"))
     return keys
 
 
-def _csv_line(cells: Iterable[Any]) -> bytes:
-    csv.writer(line := StringIO(), quoting=csv.QUOTE_ALL).writerow(cells)
-    return line.getvalue().encode()
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _is_json(text: bytes) -> bool:
-    try:
-        json.loads(text)
-    except ValueError:
-        return False
-    return True
-
-
-def _as_text(value: Any) -> str:
-    """On one line, and behind an apostrophe if a spreadsheet would run it."""
-    text = "" if value is None else str(value)
-    text = text if text.isprintable() else one_line(text)
-    return f"'{text}" if FORMULA.match(text) and not NUMBER.fullmatch(text) else text
+def _flush(file: BinaryIO) -> None:
+    file.flush()
+    os.fsync(file.fileno())

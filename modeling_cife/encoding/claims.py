@@ -11,21 +11,26 @@ from ..labels import FAULTS
 from ..perception.observations import Observation
 
 CLAIM_TOKENS = ("claim_ids", "claim_mask", "claim_parts")
-JUDGE_INPUTS = (*CLAIM_TOKENS, "claim_quotations", "captions", "signals", "leads")
+JUDGE_INPUTS = (*CLAIM_TOKENS, "claim_clauses", "claim_quotations", "captions", "signals", "leads")
 MAX_TOKENS = 512
 NO_MARKUP = str.maketrans("[]", "()")  # DeBERTa reads a typed "[SEP]" as its own
 HEADINGS = {"speech": "Speech:", "screen": "Text on screen:", "footage": "Footage:"}
 
 
-def encode_question(question: Question, passages: Sequence[Observation], tokenizer: Any) -> dict[str, Tensor]:
+def encode_question(
+    question: Question, passages: Sequence[Observation], tokenizer: Any, objects: int
+) -> dict[str, Tensor]:
     """The passages come first, as an entailment model's premise does. Each is numbered by its place in `passages`."""
     premise: list[tuple[str, int]] = []
     for source, heading in HEADINGS.items():
         if own := [seen for seen in question.passages if seen.source == source]:
-            premise += [(heading, 0), *((seen.text, -1 - passages.index(seen)) for seen in own)]
-    sides = premise or [(HEADINGS["speech"], 0)], [(w.text, 1 + place) for place, w in enumerate(question.claim.words)]
+            premise += [(heading, 0), *((seen.text.translate(NO_MARKUP), -1 - passages.index(seen)) for seen in own)]
+    if objects:
+        premise += [("Objects:", 0), *[(tokenizer.mask_token, 0)] * objects]
+    claim = [(word.text.translate(NO_MARKUP), 1 + place) for place, word in enumerate(question.claim.words)]
+    sides = premise or [(HEADINGS["speech"], 0)], claim
     tokens = tokenizer(
-        *([text.translate(NO_MARKUP) for text, _ in side] for side in sides),
+        *([text for text, _ in side] for side in sides),
         is_split_into_words=True,
         truncation=True,
         max_length=MAX_TOKENS,
@@ -38,23 +43,29 @@ def encode_question(question: Question, passages: Sequence[Observation], tokeniz
     }
 
 
-def encode_claims(case: Case, tokenizer: Any) -> dict[str, Tensor]:
+def encode_claims(case: Case, tokenizer: Any, objects: int) -> dict[str, Tensor]:
     """A row for each claim. `captions` tells which passages a captioner wrote.
 
+    For each word, `claim_clauses` has its clause from 1 up, and `claim_quotations` how well it is heard if quoted.
     `leads` has the passage that shows each of `FAULTS`, or -1.
     """
     passages = case.passages
-    rows = [
-        encode_question(question, passages, tokenizer)
-        | {"claim_quotations": torch.tensor(min((found.match for found in question.quotations), default=1.0))}
-        for question in case.questions
-    ]
-    nothing = {name: torch.zeros(1, dtype=torch.long) for name in CLAIM_TOKENS} | {"claim_quotations": torch.ones(())}
-    return {name: stack_padded([row[name] for row in rows or [nothing]]) for name in nothing} | {
-        "captions": torch.tensor([seen.source == "footage" and seen.start is not None for seen in passages] or [False]),
+    rows = [encode_question(question, passages, tokenizer, objects) | _words(question) for question in case.questions]
+    nothing = dict.fromkeys((*CLAIM_TOKENS, "claim_clauses"), torch.zeros(1, dtype=torch.long))
+    rows = rows or [nothing | {"claim_quotations": torch.ones(1)}]
+    return {name: stack_padded([row[name] for row in rows], int(name == "claim_quotations")) for name in rows[0]} | {
+        "captions": torch.tensor([seen.is_caption for seen in passages] or [False]),
         "signals": torch.tensor(case.signals),
         "leads": torch.tensor([passages.index(case.leads[fault]) if fault in case.leads else -1 for fault in FAULTS]),
     }
+
+
+def _words(question: Question) -> dict[str, Tensor]:
+    matches = [
+        min((found.match for found in question.quotations if word.is_in([found.span])), default=1.0)
+        for word in question.claim.words
+    ]
+    return {"claim_clauses": 1 + torch.tensor(question.claim.clauses), "claim_quotations": torch.tensor(matches)}
 
 
 def stack_padded(tensors: Sequence[Tensor], padding: int = 0) -> Tensor:

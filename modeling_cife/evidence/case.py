@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from ..labels import SIGNALS, Doubt, Reason
+from ..labels import SIGNALS, Doubt, Part, Point, Reason
 from ..perception.observations import Clip, Observation, split_sentences
 from .claims import Claim
 from .quotations import Quotation
 from .text import plain
 
 SOURCE_NAMES = {"speech": "speech", "footage": "footage", "screen": "text on screen"}
+TELLERS = {"speech": "a speaker says", "footage": "the footage appears to show", "screen": "the text on screen reads"}
+UNNAMED_SCENE = "A different scene"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,14 @@ class Question:
 
 
 @dataclass(frozen=True)
+class Brief:
+    """The findings that a training example explains: its point, and the words of the title that it names."""
+
+    point: Point
+    parts: dict[Part, str]
+
+
+@dataclass(frozen=True)
 class Case:
     """
     Args:
@@ -30,6 +40,7 @@ class Case:
         similarities: For the reader: title with footage, title with speech, footage with speech.
         annotated: Whether it is a labelled row, whose explanation is worded as the annotations are.
         abstain: Why the post cannot be judged, if it cannot.
+        brief: For a constructed example, the findings. Otherwise they are the judge's.
     """
 
     title: str
@@ -41,6 +52,7 @@ class Case:
     similarities: tuple[float, ...] = (0.0, 0.0, 0.0)
     annotated: bool = False
     abstain: Doubt | None = None
+    brief: Brief | None = None
 
     @property
     def passages(self) -> list[Observation]:
@@ -66,6 +78,15 @@ def place(observation: Observation) -> str:
     """Where something was observed, as in "speech at 1:05"."""
     name = SOURCE_NAMES[observation.source]
     return name if observation.start is None else f"{name} at {clock(observation.start)}"
+
+
+def citation(seen: Observation) -> tuple[str, bool]:
+    """How an explanation brings a passage in, as in "At 1:05 a speaker says", and whether it has words to quote."""
+    if seen.start is None:
+        return f"The supplied {'transcript' if seen.source == 'speech' else 'description'} says", True
+    if seen.text == UNNAMED_SCENE:
+        return f"At {clock(seen.start)} it cuts to a different scene", False
+    return f"At {clock(seen.start)} {'the supplied subtitles say' if seen.is_supplied else TELLERS[seen.source]}", True
 
 
 def clock(seconds: float) -> str:

@@ -2,8 +2,9 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
@@ -37,6 +38,8 @@ ABBREVIATION = re.compile(
 JOINS_CLAUSES = {"but", "after", "because", "while", "before", "then", "despite", "when"}
 JOINS_NAMES_TOO = {"and", "as"}
 CAMEL_CASE = re.compile(r"(?<=[a-z])(?<!Mc)(?=[A-Z\d])|(?<=[A-Z\d])(?=[A-Z][a-z]{2})|_")
+NOT_A_WORD = " \"'“”\u2018\u2019.,;:!?…()"
+TRAILING = re.compile(f"[{NOT_A_WORD}{EMOJI}]+$")
 
 Span = tuple[int, int]
 
@@ -48,6 +51,9 @@ class Word:
     text: str
     start: int
     end: int
+
+    def is_in(self, spans: Iterable[Span]) -> bool:
+        return any(start < self.end and self.start < end for start, end in spans)
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,11 @@ class Claim:
             length = 1 if starts else length + 1
         return numbers
 
+    @property
+    def clause_words(self) -> list[list[Word]]:
+        numbered = groupby(zip(self.clauses, self.words, strict=True), key=lambda pair: pair[0])
+        return [[word for _, word in group] for _, group in numbered]
+
 
 def find_claims(title: str) -> list[Claim]:
     """Whether a sentence says anything that can be checked is for the judge to find."""
@@ -95,6 +106,15 @@ def find_claims(title: str) -> list[Claim]:
     return [
         Claim(tuple(words), tuple((a, b) for a, b in quoted if words[0].start <= a < words[-1].end)) for words in pieces
     ]
+
+
+def trimmed(words: str) -> str:
+    """Some words of a plain title as they are quoted: less the marks around them, unless their partner is inside."""
+    start, end = len(words) - len(words.lstrip(NOT_A_WORD)), len(TRAILING.sub("", words))
+    opened, closed = (len(re.findall(mark, words[start:end])) for mark in (r"\s'\w", r"\S'\s"))
+    start = words.rfind("'", 0, start) if closed > opened and "'" in words[:start] else start
+    end = words.find("'", end) + 1 if opened > closed and "'" in words[end:] else end
+    return words[start:end] or words
 
 
 def _sentences(title: str, quoted: list[Span]) -> list[list[Word]]:

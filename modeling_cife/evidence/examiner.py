@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from .. import pretrained
 from ..labels import Doubt, Reason
 from ..perception.observations import Clip, Observation
-from .case import Case, Question
+from .case import UNNAMED_SCENE, Case, Question
 from .claims import Claim, find_claims
 from .echoes import less_echoes
+from .glimpses import with_glimpses
 from .language import is_english
+from .losses import is_unheard
 from .passages import borne_out, choose_passages
 from .quotations import find_quotations
 from .signals import WORDS_OF_A_SUBJECT, measure
@@ -30,19 +32,20 @@ class Examiner:
     caption_said: float = 0.6
     sentence_encoder: str = pretrained.MINILM
     image_encoder: str = pretrained.SIGLIP
+    captioner: str = pretrained.SMOLVLM
     device: str = "cpu"
 
     def __call__(self, title: str, clip: Clip) -> Case:
         claims = find_claims(title)
         if claims and not is_english(" ".join(claim.text for claim in claims)):
             return Case(title, clip, abstain=Doubt.NOT_UNDERSTOOD)
-        readable = _less_foreign(clip)
-        usable, meanings = self.admit(title, claims, readable)
+        clip = with_glimpses(clip, claims, self.image_encoder, self.captioner, self.device, self.caption_seen)
+        usable, meanings = self.admit(title, claims, readable := _less_foreign(clip))
         questions = [self.ask(title, claim, usable, meanings) for claim in claims]
         if not usable.observations:
-            doubt = Doubt.NOT_FOUND if readable is clip else Doubt.NOT_UNDERSTOOD
+            doubt = Doubt.NOT_UNDERSTOOD if is_unheard(clip) or readable.footage != clip.footage else Doubt.NOT_FOUND
             return Case(title, clip, questions=questions, abstain=doubt)
-        signals, splice = measure(usable, meanings, self.image_encoder, self.device)
+        signals, splice = measure(usable, is_unheard(clip), meanings, self.image_encoder, self.device)
         leads = _leads(usable, meanings, splice)
         return Case(title, clip, [], questions, leads, signals, meanings.between_parts(usable))
 
@@ -61,12 +64,9 @@ class Examiner:
 
 
 def _less_foreign(clip: Clip) -> Clip:
-    """Supplied text in another language would look unrelated to any title."""
-    for part in ("speech", "footage"):
-        supplied = " ".join(seen.text for seen in getattr(clip, part) if seen.start is None)
-        if supplied and not is_english(supplied):
-            clip = replace(clip, **{part: [seen for seen in getattr(clip, part) if seen.start is not None]})
-    return clip
+    """Text in another language would look unrelated to any title."""
+    speech, footage = ([seen for seen in part if seen.language == "en"] for part in (clip.speech, clip.footage))
+    return replace(clip, speech=speech, footage=footage)
 
 
 def _leads(clip: Clip, meanings: Meanings, splice: Splice | None) -> dict[Reason, Observation]:
@@ -78,6 +78,6 @@ def _leads(clip: Clip, meanings: Meanings, splice: Splice | None) -> dict[Reason
         leads[Reason.SV] = meanings.most_typical(clip.speech)
     if splice:
         inside = [seen for seen in clip.footage if seen.start is not None and splice.start <= seen.start < splice.end]
-        unnamed = Observation("footage", "A different scene", splice.start, splice.end)
+        unnamed = Observation("footage", UNNAMED_SCENE, splice.start, splice.end)
         leads[Reason.ST] = (meanings.ranked(inside) or [unnamed])[-1]
     return leads

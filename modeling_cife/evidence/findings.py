@@ -7,97 +7,79 @@ from typing import Any
 from ..labels import Finding
 from ..perception.observations import Observation
 from .case import Question
-from .claims import Claim, Span, Word
+from .claims import NOT_A_WORD, Span, Word
 from .quotations import Quotation
 
 MAX_EVIDENCE = 3
 STATUS = {Finding.SUPPORTED: "supported", Finding.OPEN: "supported", Finding.CONTRADICTED: "contradicted"}
-NOT_A_WORD = " \"'“”\u2018\u2019.,;:!?…()"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finding, with the passages that decide it, strongest first."""
+
+    finding: Finding
+    evidence: list[Observation]
+
+    @classmethod
+    def of(cls, finding: int, shares: dict[Observation, float]) -> "Outcome":
+        """Its evidence is the passages that have at least half as much of the judge's vote as any."""
+        ranked = sorted(shares, key=shares.__getitem__, reverse=True)[:MAX_EVIDENCE]
+        return cls(Finding(finding), [seen for seen in ranked if 2 * shares[seen] >= shares[ranked[0]] > 0])
 
 
 @dataclass(frozen=True)
 class Answer:
     """
     Args:
-        wrongness: For each of the claim's words, the probability that it is wrong or missing.
-        evidence: The passages that decide it, strongest first.
+        whole: The outcome for the sentence, and `rest` that for the clauses that were read again alone.
+        wrong: The words that are contradicted or missing.
         heard_above: The match over which a quotation counts as heard.
     """
 
     question: Question
-    finding: Finding
-    wrongness: list[float]
-    evidence: list[Observation]
+    whole: Outcome
+    rest: Outcome
+    in_rest: set[Word]
+    wrong: set[Word]
     heard_above: float
 
-    @classmethod
-    def of(
-        cls, question: Question, finding: int, words: list[float], shares: dict[Observation, float], heard_above: float
-    ) -> "Answer":
-        """Its evidence is the passages that have at least half as much of the judge's vote as any."""
-        ranked = sorted(question.passages, key=shares.__getitem__, reverse=True)[:MAX_EVIDENCE]
-        evidence = [seen for seen in ranked if 2 * shares[seen] >= shares[ranked[0]]]
-        return cls(
-            question,
-            Finding(finding),
-            (words + [0.0] * len(question.claim.words))[: len(question.claim.words)],
-            evidence,
-            heard_above,
-        )
+    @property
+    def is_claim(self) -> bool:
+        return self.whole.finding != Finding.NO_CLAIM
 
     @property
-    def wrong(self) -> list[Word]:
-        """A quotation that was not heard, and the words that are at least half as likely to be wrong as any."""
-        words = self.question.claim.words
-        if self.finding in (Finding.SUPPORTED, Finding.NO_CLAIM):
-            return []
-        if self.finding == Finding.UNRELATED or not self.question.passages:
-            return list(words)
-        unheard = [found.span for found in self.question.quotations if not self._is_heard(found)]
-        unheard = [] if self.finding == Finding.CONTRADICTED else unheard
-        bar = 0.5 if unheard else max(self.wrongness) / 2
-        return [
-            word
-            for word, share in zip(words, self.wrongness, strict=True)
-            if share >= bar or any(start < word.end and word.start < end for start, end in unheard)
-        ]
+    def evidence(self) -> list[Observation]:
+        return self.whole.evidence + (self.rest.evidence if self.in_rest else [])
 
     @property
     def clauses(self) -> list[list[Word]]:
-        claim = self.question.claim
-        numbered = groupby(zip(claim.clauses, claim.words, strict=True), key=lambda pair: pair[0])
-        return [[word for _, word in group] for _, group in numbered]
+        return self.question.claim.clause_words
 
-    def remainder(self) -> Question | None:
-        """A failed sentence less its faulty clauses. Whether they hold has to be asked, and cannot be assumed."""
-        wrong = set(self.wrong)
-        words = tuple(word for clause in self.clauses if wrong.isdisjoint(clause) for word in clause)
-        if self.finding not in (Finding.NOT_FOUND, Finding.CONTRADICTED) or not words:
-            return None
-        quotations = [found for found in self.question.quotations if _holds(words, found.span)]
-        return replace(self.question, claim=Claim(words), quotations=quotations)
+    def has_failed(self, clause: list[Word]) -> bool:
+        return self._outcome(clause).finding not in (Finding.SUPPORTED, Finding.OPEN, Finding.NO_CLAIM)
 
-    def claims(self, title: str, rest: "Answer | None") -> list[dict[str, Any]]:
-        """One for each clause, given the answer on the `remainder`. An open name, place or date is a claim too."""
+    def claims(self, title: str) -> list[dict[str, Any]]:
+        """One for each clause. An open name, place or date is a claim too."""
         claims = []
         for clause in self.clauses:
-            answer = rest if rest and clause[0] in rest.question.claim.words else self
-            if answer.finding == Finding.NO_CLAIM:
+            if (outcome := self._outcome(clause)).finding == Finding.NO_CLAIM:
                 continue
-            wrong = _runs(title, clause, answer.wrong)
-            span, status = (clause[0].start, clause[-1].end), STATUS.get(answer.finding, "not_found")
-            wrong = wrong or _runs(title, clause, clause) * (status != "supported")
-            quotations = [answer._quotation(q) for q in answer.question.quotations if _holds(clause, q.span)]
-            claims.append(_claim(title, span, status, wrong * (status != "supported"), answer.evidence, quotations))
-            if answer.finding == Finding.OPEN and wrong:
-                claims.append(_claim(title, (wrong[0][0], wrong[-1][1]), "not_found", wrong, [], []))
+            span, marked = (clause[0].start, clause[-1].end), _runs(title, clause, self.wrong)
+            wrong = (marked or _runs(title, clause, set(clause))) if self.has_failed(clause) else []
+            quoted = [self._quotation(q) for q in self.question.quotations if any(w.is_in([q.span]) for w in clause)]
+            claims.append(
+                _claim(title, span, STATUS.get(outcome.finding, "not_found"), wrong, outcome.evidence, quoted)
+            )
+            if outcome.finding == Finding.OPEN and marked:
+                claims.append(_claim(title, (marked[0][0], marked[-1][1]), "not_found", marked, [], []))
         return claims
 
-    def _is_heard(self, quotation: Quotation) -> bool:
-        return quotation.match > self.heard_above
+    def _outcome(self, clause: list[Word]) -> Outcome:
+        return self.rest if clause[0] in self.in_rest else self.whole
 
     def _quotation(self, quotation: Quotation) -> dict[str, Any]:
-        around = quotation.around if self._is_heard(quotation) else ()
+        around = quotation.around if quotation.match > self.heard_above else ()
         whole = around and replace(around[0], text=" ".join(seen.text for seen in around), end=around[-1].end)
         return {"span": list(quotation.span), "found": as_evidence(whole) if whole else None}
 
@@ -121,11 +103,7 @@ def _claim(
     }
 
 
-def _holds(words: list[Word] | tuple[Word, ...], span: Span) -> bool:
-    return any(word.start < span[1] and span[0] < word.end for word in words)
-
-
-def _runs(title: str, clause: list[Word], marked: list[Word]) -> list[Span]:
+def _runs(title: str, clause: list[Word], marked: set[Word]) -> list[Span]:
     """The spans of neighbouring marked words, less the punctuation around them."""
     spans = []
     for run in (list(run) for is_marked, run in groupby(clause, marked.__contains__) if is_marked):

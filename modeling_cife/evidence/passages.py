@@ -18,7 +18,7 @@ STEM_LETTERS = 5
 
 def borne_out(clip: Clip, meanings: Meanings, image_encoder: str, device: str, seen: float, said: float) -> Clip:
     """The clip less each caption that is neither `seen` by the image encoder nor `said` of another frame."""
-    captions = [caption for caption in clip.footage if caption.start is not None]
+    captions = [caption for caption in clip.footage if caption.is_caption]
     if not (captions and clip.shots):
         return clip
     texts = torch.stack([meanings.of[caption] for caption in captions])
@@ -36,7 +36,7 @@ def choose_passages(
 ) -> list[Observation]:
     """The `first`, then each time the closest in meaning and in the claim's words not yet met. In the clip's order."""
     passages = list({(seen.source, seen.text): seen for seen in clip.observations[::-1]}.values())[::-1]
-    captions = [seen for seen in passages if seen.source == "footage" and seen.start is not None]
+    captions = [seen for seen in passages if seen.is_caption]
     sizes = {seen: len(seen.text.split()) for seen in (*passages, *first)}
     if sum(sizes.values()) <= max_words and len(captions) <= MAX_CAPTIONS:
         return passages

@@ -24,7 +24,9 @@ FILLERS = (
 )
 
 
-def measure(clip: Clip, meanings: Meanings, image_encoder: str, device: str) -> tuple[tuple[float, ...], Splice | None]:
+def measure(
+    clip: Clip, unheard: bool, meanings: Meanings, image_encoder: str, device: str
+) -> tuple[tuple[float, ...], Splice | None]:
     """The values of `SIGNALS`, which the model weighs, and the likeliest splice. What cannot be measured is 0."""
     spoken, written, captioned = (
         max(map(meanings.to_title, part), default=0) for part in (clip.speech, clip.screen, clip.footage)
@@ -35,6 +37,7 @@ def measure(clip: Clip, meanings: Meanings, image_encoder: str, device: str) -> 
         "has_footage": bool(clip.footage or clip.shots),
         "has_frames": bool(clip.shots),
         "has_speech": bool(clip.speech),
+        "unheard": unheard,
         "speech_length": _length(clip.speech),
         "text_length": 0 if clip.shots else _length(clip.observations),
         "speech_on_title": spoken,

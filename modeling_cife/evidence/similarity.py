@@ -21,11 +21,11 @@ class Meanings:
     device: str = "cpu"
 
     def embed(self, text: str) -> Tensor:
-        return embed_sentences([text], self.encoder, self.device)[0]
+        return self.title if text == self.text else embed_sentences([text], self.encoder, self.device)[0]
 
     @cached_property
     def title(self) -> Tensor:
-        return self.embed(self.text)
+        return embed_sentences([self.text], self.encoder, self.device)[0]
 
     @cached_property
     def of(self) -> dict[Observation, Tensor]:

@@ -12,6 +12,7 @@ from ..perception.observations import Shot
 MIN_SECONDS = 0.7
 MAX_SHARE = 0.65
 MIN_SHOTS_OF_AN_EDIT = 3
+MAX_SHOTS = 55  # the longest. Among hundreds, some run always looks odd.
 # SigLIP's cosine between frames of unrelated scenes, and between frames of one scene.
 OTHER_SCENE, SAME_SCENE = 0.4, 0.85
 # The range of a text's cosine with a picture, from nothing in common to loosely related.
@@ -44,6 +45,7 @@ class Splice:
 
 def find_splice(shots: list[Shot], subjects: Tensor, fillers: Tensor) -> Splice | None:
     """The most suspect run of shots. `subjects` and `fillers` are texts embedded in the frames' space."""
+    shots = sorted(sorted(shots, key=lambda shot: shot.start - shot.end)[:MAX_SHOTS], key=lambda shot: shot.start)
     frames = torch.cat([shot.embeddings for shot in shots])
     alike = ((frames @ frames.T - OTHER_SCENE) / (SAME_SCENE - OTHER_SCENE)).clamp(0, 1)
     on_subject = (((frames @ subjects.T).amax(-1) - OFF_SUBJECT) / (ON_SUBJECT - OFF_SUBJECT)).clamp(0, 1)

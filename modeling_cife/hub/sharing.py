@@ -59,7 +59,7 @@ def publish(
     commit_message: str | None = None,
     **options: Any,
 ) -> CommitInfo:
-    """A new repository is private unless `private` is False. A model card that someone wrote there is kept.
+    """The repository must be private, or new, unless `private` is False. A model card that someone wrote there is kept.
 
     `options` go to `model_card` or else to `HfApi.create_commit`.
     """
@@ -73,7 +73,7 @@ def publish(
     about = {name: options.pop(name) for name in CARD_OPTIONS if name in options}
 
     hub = HfApi(token=token)
-    repo_id = hub.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
+    repo_id = open_repository(hub, repo_id, private)
     if revision and not revision.startswith("refs/pr") and not options.get("create_pr"):
         hub.create_branch(repo_id, branch=revision, exist_ok=True)
     if CONFIG_NAME in settings and not _has_written_card(hub, repo_id, revision):
@@ -82,6 +82,14 @@ def publish(
     return hub.create_commit(
         repo_id, additions, commit_message=commit_message or "Upload CIFE", revision=revision, **options
     )
+
+
+def open_repository(hub: HfApi, repo_id: str, private: bool | None) -> str:
+    """Its full id. A checkpoint's dictionaries are made from its training data, so going public has to be asked for."""
+    repo_id = hub.create_repo(repo_id, private=private is not False, exist_ok=True).repo_id
+    if private is not False and not hub.repo_info(repo_id).private:
+        raise InputError(f"{repo_id}: the repository is public; to upload there, pass --public or private=False")
+    return repo_id
 
 
 def _shareable(settings: dict[str, Any]) -> dict[str, Any]:

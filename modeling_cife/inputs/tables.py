@@ -53,7 +53,7 @@ def read_table(
     text = "" if suffix == ".xlsx" else read_text(path, MAX_BYTES)
     try:
         if suffix in (".json", ".jsonl", ".ndjson"):
-            records = _json(text, by_line=suffix != ".json")
+            records = _json(text, suffix != ".json", is_header)
         else:
             lines = _sheet(Path(path), is_header) if suffix == ".xlsx" else _delimited(text, is_header)
             records = _under_header(lines, is_header, wanted)
@@ -139,8 +139,8 @@ def _shown(cell: Any) -> Any:
     return str(cell.value).zfill(len(cell.number_format)) if is_padded else cell.value
 
 
-def _json(text: str, by_line: bool) -> Iterator[Any]:
-    """A list of objects, or objects one after another. Decimals keep their digits."""
+def _json(text: str, by_line: bool, is_header: IsHeader) -> Iterator[Any]:
+    """A list of objects, alone or inside one, or objects one after another. Decimals keep their digits."""
     decoder = json.JSONDecoder(parse_float=Decimal)
     space, line, values = re.compile(r"\s*"), re.compile(".*"), []
     position = len(text) - len(text.lstrip())
@@ -153,6 +153,17 @@ def _json(text: str, by_line: bool) -> Iterator[Any]:
             value, end = {PROBLEM: f"not valid JSON ({error})"}, line.match(text, position).end()  # type: ignore[union-attr]
         values += value if isinstance(value, list) else [value]
         position = space.match(text, end).end()  # type: ignore[union-attr]
+    if len(values) == 1 and (inside := dict(_inner_lists(values[0], is_header))):
+        if len(inside) > 1:
+            raise InputError(f"{' and '.join(map(repr, list(inside)[:2]))} both hold a list; keep one")
+        (values,) = inside.values()
     for number, value in enumerate(values, 1):
         where = f"item {number}"
         yield where, value.items() if isinstance(value, dict) else [(PROBLEM, f"{where} is not an object")]
+
+
+def _inner_lists(value: Any, is_header: IsHeader, path: str = "") -> Iterator[tuple[str, list[Any]]]:
+    for name, inner in value.items() if isinstance(value, dict) else ():
+        if isinstance(inner, list) and any(isinstance(item, dict) and is_header(item) for item in inner):
+            yield path + name, inner
+        yield from _inner_lists(inner, is_header, f"{path}{name}.")

@@ -1,9 +1,9 @@
-"""Titles and transcripts that come as files: yt-dlp's `.info.json`, and SRT and WebVTT subtitles."""
+"""Transcripts that come as files: plain text, and SRT and WebVTT subtitles."""
 
 import html
-import json
 import os
 import re
+from itertools import chain
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
@@ -11,7 +11,12 @@ from bs4.dammit import UnicodeDammit
 from ..errors import InputError
 
 MAX_BYTES = 50 * 1024**2
-INFO_SUFFIX, SUBTITLE_SUFFIXES = ".info.json", (".srt", ".vtt")
+SUBTITLE_SUFFIXES, TEXT_SUFFIXES = (".srt", ".vtt"), (".txt", ".text", ".md")
+# A path or address with no spaces, or a short line that ends as a transcript's file does.
+FILE_NAME = re.compile(
+    r"\S*[\\/]\S*|\S+\.[a-z]\w{1,4}|.{1,260}\.(?:srt|vtt|txt|ass|sbv|ttml|json|docx?|rtf|pdf)", re.IGNORECASE
+)
+MAX_ROLLING_LINES = 8
 TIME = r"(?:\d{1,3}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,3})?"
 TIMING = re.compile(rf"^[ \t]*({TIME})[ \t]*(?:--|[-–—])>[ \t]*({TIME}).*\n?", re.MULTILINE)  # noqa: RUF001
 # Tags, position codes, sounds in brackets, and the marks of a new speaker.
@@ -29,46 +34,41 @@ def read_text(path: str | os.PathLike[str], max_bytes: int = MAX_BYTES) -> str:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def names_file(value: object, suffixes: str | tuple[str, ...]) -> bool:
-    return isinstance(value, os.PathLike) or (
-        isinstance(value, str) and "\n" not in value and value.lower().endswith(suffixes)
-    )
+def names_file(transcript: str) -> bool:
+    return len(transcript) < 2000 and bool(FILE_NAME.fullmatch(transcript.strip().strip("\"'")))
 
 
-def read_title(path: str | os.PathLike[str]) -> str:
-    """The whole title. On social sites yt-dlp cuts a post's text short to make one, and keeps it as the description."""
-    try:
-        info = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}: not valid JSON ({error})") from error
-    title = (info.get("fulltitle") or info.get("title")) if isinstance(info, dict) else None
-    if not isinstance(title, str) or not title.strip():
-        raise InputError(f"{path}: it has no title")
-    description = str(info.get("description") or "")
-    return description if title.endswith("...") and description.startswith(title[:-3]) else title
-
-
-def read_subtitles(path: str | os.PathLike[str]) -> str:
-    if not parse_cues(text := read_text(path)):
-        raise InputError(f"{path}: no SRT or WebVTT subtitles were found in it")
+def read_transcript(path: str | os.PathLike[str]) -> str:
+    text, suffix = read_text(path), Path(path).suffix.lower()
+    if suffix not in TEXT_SUFFIXES and not TIMING.search(_lines(text)):
+        advice = "" if suffix in SUBTITLE_SUFFIXES else "; save it as SRT, WebVTT or .txt"
+        raise InputError(f"{path}: no SRT or WebVTT subtitles were found in it{advice}")
     return text
 
 
-def parse_cues(text: str) -> list[tuple[float, float, str]]:
-    """Each cue's times and words, or none for other text. A line that rolls on from the last cue counts once."""
-    parts = TIMING.split(re.sub(r"\r+\n?", "\n", text))
+def parse_cues(text: str) -> list[tuple[float, float, str]] | None:
+    """Each cue's times and words, or `None` for other text. Lines that roll on from the last cue count once."""
+    if len(parts := TIMING.split(_lines(text))) == 1:
+        return [] if text.startswith("WEBVTT") else None
     cues: list[tuple[float, float, str]] = []
-    shown: list[str] = []
-    timed = sorted(zip(map(_seconds, parts[1::3]), map(_seconds, parts[2::3]), parts[3::3], strict=True))
+    shown: list[list[str]] = []
+    timed = sorted(
+        zip(map(_seconds, parts[1::3]), map(_seconds, parts[2::3]), parts[3::3], strict=True), key=lambda cue: cue[0]
+    )
     for start, end, block in timed:
         # An empty line ends a cue. Where that is missing, the next cue's number is still not speech.
         body, ended, _ = f"\n{block}".partition("\n\n")
         body = body if ended else re.sub(r"(?<=.)\n\d+ *\n\Z", "", body)
-        lines = [" ".join(line.split()) for line in html.unescape(MARKUP.sub("", body)).splitlines() if line.strip()]
-        if new := lines[1:] if lines[:1] == shown[-1:] else lines:
+        lines = [line.split() for line in html.unescape(MARKUP.sub("", body)).splitlines() if line.strip()]
+        words, kept = list(chain(*lines)), (list(chain(*shown[first:])) for first in range(len(shown) + 1))
+        if new := words[next(len(old) for old in kept if words[: len(old)] == old) :]:
             cues.append((start, max(start, end), " ".join(new)))
-        shown = lines
+        shown = lines[-MAX_ROLLING_LINES:]
     return cues
+
+
+def _lines(text: str) -> str:
+    return re.sub(r"\r+\n?", "\n", text)
 
 
 def _seconds(time: str) -> float:

@@ -15,7 +15,7 @@ import requests
 import urllib3
 
 from ..errors import InputError
-from ..perception.media import MAX_BYTES
+from ..perception.containers import MAX_BYTES
 
 MAX_DOWNLOAD_BYTES = 2 * 1024**3
 MAX_DOWNLOAD_SECONDS = 15 * 60

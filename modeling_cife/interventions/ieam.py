@@ -9,7 +9,8 @@ from torch import Tensor, nn
 class Ieam(nn.Module):
     """Guided attention from the encoder's states to `C = W_e · P_w`. It adds nothing until it is trained.
 
-    If `pooled`, C has one prototype for each aspect instead of one entry for each row.
+    If `pooled`, C has one prototype for each aspect instead of one entry for each row. It attends in `width`
+    dimensions, by default those of the states.
     """
 
     def __init__(
@@ -21,16 +22,22 @@ class Ieam(nn.Module):
         heads: int,
         dropout: float,
         pooled: bool = False,
+        width: int | None = None,
     ) -> None:
         super().__init__()
+        width = width or hidden_size
         self.prior, self.heads, self.pooled = tuple(prior), heads, pooled
         self.rationales = nn.Buffer(torch.zeros(num_rationales, rationale_size))  # W_e
         self.aspects = nn.Buffer(torch.zeros(num_rationales, dtype=torch.long))
-        self.projection = nn.Linear(rationale_size, hidden_size, bias=False)  # P_w
-        self.query, self.key, self.value, self.output = (
-            nn.Linear(hidden_size, hidden_size, bias=False) for _ in "qkvo"
-        )
-        self.dropout = nn.Dropout(dropout)
+        self.projection = nn.Linear(rationale_size, width, bias=False)  # P_w
+        self.query = nn.Linear(hidden_size, width, bias=False)
+        self.key, self.value = nn.Linear(width, width, bias=False), nn.Linear(width, width, bias=False)
+        self.output, self.dropout = nn.Linear(width, hidden_size, bias=False), nn.Dropout(dropout)
+        self.reset()
+
+    def reset(self) -> None:
+        for layer in (self.query, self.key, self.value):
+            layer.reset_parameters()
         nn.init.normal_(self.projection.weight, std=0.5)  # rationales have unit length, so C gets this spread
         nn.init.zeros_(self.output.weight)
 
@@ -50,6 +57,12 @@ class Ieam(nn.Module):
         bias = weights.log().to(query.dtype)[:, None, None]  # (B, 1, 1, U)
         attended = nn.functional.scaled_dot_product_attention(query, key, value, attn_mask=bias)
         return self.dropout(self.output(attended.transpose(1, 2).flatten(2)))
+
+    @property
+    def prototypes(self) -> Tensor:
+        """(aspects, R): the mean rationale of each aspect, at unit length. An aspect with no rows has zeros."""
+        members = nn.functional.one_hot(self.aspects, len(self.prior)).T.to(self.rationales.dtype)
+        return nn.functional.normalize(members @ self.rationales, dim=-1)
 
     def entry_weights(self, own_rows: Tensor) -> Tensor:
         """(B, U): each aspect's entries share its prior, however many they are, and a row never sees its own."""

@@ -1,7 +1,11 @@
-"""The judge: an entailment model that reads a claim beside its passages, through an adapter and three heads."""
+"""The judge: an entailment model that reads a claim beside its passages, through an adapter and three heads.
+
+IVOD's words are among what it reads, and IEAM adjusts its states before the heads read them.
+"""
 
 from copy import copy
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import torch
@@ -10,8 +14,9 @@ from transformers import AutoModelForSequenceClassification
 from transformers.utils import ModelOutput
 
 from ..configuration_cife import CifeConfig
-from ..labels import IGNORE, Finding
-from ..pretrained import load_model
+from ..interventions.ieam import Ieam
+from ..labels import ASPECTS, IGNORE, Finding
+from ..pretrained import load_model, load_preprocessor
 
 ATTENTION = ("attention.self.query_proj", "attention.self.key_proj", "attention.self.value_proj")
 # Each finding starts as a mix of the entailment model's own logits, and an offset.
@@ -26,6 +31,7 @@ UNTRAINED = {
 WORDS_OF_A_FINDING = 6  # in the loss
 DISTANCE_STEP = 16
 CLAIMS_AT_ONCE = 8
+IEAM_WIDTH, IEAM_HEADS = 32, 2
 
 
 @dataclass
@@ -52,6 +58,11 @@ class Judge(nn.Module):
             nn.ModuleDict({name.replace(".", "-"): Lora(*shape, config.judge_rank) for name, shape in shapes.items()})
             for _ in range(config.judge_layers)
         )
+        # Its C is its own, one prototype for each aspect, so that it judges alike in any checkpoint.
+        sizes = hidden, len(ASPECTS), config.rationale_size
+        self.ieam = Ieam(*sizes, config.aspect_prior, IEAM_HEADS, config.ieam_dropout, width=IEAM_WIDTH)
+        self.ieam.aspects.copy_(torch.arange(len(ASPECTS)))
+        self.use_ieam, self.object_labels = config.use_ieam, tuple(config.object_labels)
         self.finding_head, self.token_head = nn.Linear(2 * hidden, len(Finding)), nn.Linear(hidden, 2)
         self.reset()
 
@@ -62,52 +73,71 @@ class Judge(nn.Module):
                 nn.init.kaiming_uniform_(parameter, a=5**0.5)
             else:
                 nn.init.zeros_(parameter)
+        self.ieam.reset()
 
     def forward(
         self,
         claim_ids: Tensor,
         claim_mask: Tensor,
         claim_parts: Tensor,
+        objects: Tensor | None = None,
         allowed: Tensor | None = None,
         wrong: Tensor | None = None,
         deciding: Tensor | None = None,
+        confounding: Tensor | float = 0.0,
     ) -> JudgeOutput:
         """
         Args:
-            claim_ids: (C, T), passages and then a claim, padded on the right.
+            claim_ids: (C, T), passages and then a claim, padded on the right. A mask token stands for each object.
             claim_parts: For each token, `1 + i` in the claim's word `i`, `-1 - j` in passage `j`, and else 0.
+            objects: (C, K, classes), what IVOD takes each of those objects for.
             allowed: (C, findings), those that count as right. Most real titles are only known not to be contradicted.
             wrong: (C, W), whether each word is wrong, or `IGNORE`.
             deciding: (C,), the passage that decides, or `IGNORE`.
+            confounding: (C, findings), the logits that the row's objects and aspect alone account for, in the loss.
         """
         length = int(claim_mask.sum(1).max())
         ids, mask, parts = (tensor[:, :length] for tensor in (claim_ids, claim_mask, claim_parts))
         with torch.autocast(ids.device.type, enabled=False):
-            base = load_model(AutoModelForSequenceClassification, self.entailer, str(ids.device))
-            states = self._adapted(base.deberta, length)(ids, attention_mask=mask).last_hidden_state  # (C, T, D)
-            published = base.classifier(base.pooler(states)).float()
-            states, in_claim = states.to(self.token_head.weight.dtype), (parts > 0)[..., None]
-            whole = torch.cat([states[:, 0], (states * in_claim).sum(1) / in_claim.sum(1).clamp(min=1)], dim=-1)
-            findings = _as_findings(published, base.config) + self.finding_head(whole).float()
-            of_words, of_passages = self.token_head(states).float().unbind(-1)
-        output = JudgeOutput(None, findings, _means(of_words, parts), _means(of_passages, -parts))
+            states, published = self.encode(ids, mask, objects)  # F: (C, T, D)
+            output = self.weigh(states.to(self.token_head.weight.dtype), parts, published)
         if allowed is None or wrong is None or deciding is None:
             return output
-        return JudgeOutput(_loss(output, allowed, wrong, deciding), findings, output.words, output.passages)
+        loss = finding_losses(output.findings + confounding, allowed).sum() + _marking_loss(output, wrong, deciding)
+        return JudgeOutput(loss / len(allowed), output.findings, output.words, output.passages)
+
+    def encode(self, ids: Tensor, mask: Tensor, objects: Tensor | None) -> tuple[Tensor, Tensor]:
+        """F, and the findings (C, findings) that the entailment model's own classifier reads from it."""
+        base = load_model(AutoModelForSequenceClassification, self.entailer, str(ids.device))
+        embeddings = base.get_input_embeddings()(ids)
+        if objects is not None and (slots := ids == load_preprocessor(self.entailer).mask_token_id).any():
+            rows, places = slots.nonzero(as_tuple=True)[0], slots.cumsum(1)[slots] - 1
+            words = _embed_words(self.entailer, self.object_labels, str(ids.device))
+            embeddings[slots] = objects[rows, places].to(words) @ words  # X_I
+        states = self._adapted(base.deberta, ids.shape[1])(inputs_embeds=embeddings, attention_mask=mask)[0]
+        return states, _as_findings(base.classifier(base.pooler(states)).float(), base.config)
+
+    def weigh(self, states: Tensor, parts: Tensor, published: Tensor) -> JudgeOutput:
+        """The heads, on `F + E_I`."""
+        states, in_claim = states + self.ieam(states) if self.use_ieam else states, (parts > 0)[..., None]
+        whole = torch.cat([states[:, 0], (states * in_claim).sum(1) / in_claim.sum(1).clamp(min=1)], dim=-1)
+        of_words, of_passages = self.token_head(states).float().unbind(-1)
+        findings = published + self.finding_head(whole).float()
+        return JudgeOutput(None, findings, _means(of_words, parts), _means(of_passages, -parts))
 
     @torch.no_grad()
-    def read(self, claim_ids: Tensor, claim_mask: Tensor, claim_parts: Tensor) -> JudgeOutput:
+    def read(self, claim_ids: Tensor, claim_mask: Tensor, claim_parts: Tensor, objects: Tensor) -> JudgeOutput:
         """Probabilities (B, C, ...) for posts' claims (B, C, T). Each post is read alone, so no batch changes it."""
         posts, claims = claim_ids.shape[:2]
         sizes = len(Finding), max(1, int(claim_parts.max())), max(1, int(-claim_parts.min()))
         findings, words, passages = (torch.zeros(posts, claims, size, device=claim_ids.device) for size in sizes)
-        for post, count in enumerate(claim_mask.any(-1).sum(-1).tolist()):
-            for start in range(0, count, CLAIMS_AT_ONCE):
-                rows = post, slice(start, min(count, start + CLAIMS_AT_ONCE))
-                read = self(claim_ids[rows], claim_mask[rows], claim_parts[rows])
-                findings[rows] = read.findings.softmax(-1)
-                words[rows][:, : read.words.shape[1]] = read.words.sigmoid()
-                passages[rows][:, : read.passages.shape[1]] = read.passages.softmax(-1).nan_to_num()
+        for post, is_there in enumerate(claim_mask.any(-1)):
+            for rows in filter(len, is_there.nonzero()[:, 0].split(CLAIMS_AT_ONCE)):
+                tokens = (tensor[post, rows] for tensor in (claim_ids, claim_mask, claim_parts))
+                read = self(*tokens, objects[post].expand(len(rows), -1, -1))
+                findings[post, rows] = read.findings.softmax(-1)
+                words[post, rows, : read.words.shape[1]] = read.words.sigmoid()
+                passages[post, rows, : read.passages.shape[1]] = read.passages.softmax(-1).nan_to_num()
         return JudgeOutput(None, findings, words, passages)
 
     def _adapted(self, encoder: Any, length: int) -> Any:
@@ -153,6 +183,14 @@ def _view(module: nn.Module) -> Any:
     return view
 
 
+@cache
+def _embed_words(entailer: str, words: tuple[str, ...], device: str) -> Tensor:
+    """(words, D): the mean embedding of each one's tokens."""
+    embed = load_model(AutoModelForSequenceClassification, entailer, device).get_input_embeddings()
+    tokens = load_preprocessor(entailer)(list(words), add_special_tokens=False).input_ids
+    return torch.stack([embed(torch.tensor(ids, device=device)).mean(0) for ids in tokens])
+
+
 def _as_findings(logits: Tensor, config: Any) -> Tensor:
     labels = [config.id2label[index].lower() for index in range(config.num_labels)]
     weights = logits.new_tensor([[mix.get(label, 0.0) for label in labels] for mix, _ in UNTRAINED.values()])
@@ -165,11 +203,15 @@ def _means(logits: Tensor, parts: Tensor) -> Tensor:
     return empty.scatter_reduce(1, parts.clamp(min=0), logits, "mean", include_self=False)[:, 1:]
 
 
-def _loss(output: JudgeOutput, allowed: Tensor, wrong: Tensor, deciding: Tensor) -> Tensor:
-    findings = -output.findings.log_softmax(-1).masked_fill(~allowed, -torch.inf).logsumexp(-1).sum()
+def finding_losses(logits: Tensor, allowed: Tensor) -> Tensor:
+    """(C,): the cross-entropy of giving any of the `allowed` findings."""
+    return -logits.log_softmax(-1).masked_fill(~allowed, -torch.inf).logsumexp(-1)
+
+
+def _marking_loss(output: JudgeOutput, wrong: Tensor, deciding: Tensor) -> Tensor:
     wrong = wrong[:, : output.words.shape[1]]
     known = (wrong != IGNORE) & output.words.isfinite()
     words = nn.functional.binary_cross_entropy_with_logits(output.words[known], wrong[known].float(), reduction="sum")
     told = deciding != IGNORE
     passages = nn.functional.cross_entropy(output.passages[told], deciding[told], reduction="sum")
-    return (findings + words / WORDS_OF_A_FINDING + passages / 3) / len(allowed)
+    return words / WORDS_OF_A_FINDING + passages / 3

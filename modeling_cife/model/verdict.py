@@ -1,7 +1,7 @@
 """From the judge's findings on each claim to the verdict on the post.
 
 A multinomial logistic regression weighs the findings and the signals into the probability of each fault. Its weights
-and the config's cut-offs are fitted on validation posts, and nothing else decides.
+and the config's cut-offs are fitted on validation posts. Where none applies, what is likelier than not counts.
 """
 
 from dataclasses import dataclass, fields
@@ -74,11 +74,11 @@ def share_of_captions(passages: Tensor, captions: Tensor) -> Tensor:
 
 
 def weigh(weight: Tensor, features: Tensor) -> Tensor:
-    has = {
-        name: features[..., FEATURES.index(name)] > 0 for name in ("bias", "has_splice", "has_footage", "has_speech")
-    }
-    can_be_dubbed = has["has_footage"] & has["has_speech"]
-    possible = torch.stack([has["bias"], has["bias"], has["has_splice"], can_be_dubbed], dim=-1)
+    """Where speech was lost, it may be the very part that is on the subject."""
+    splice, footage, speech, unheard = (
+        features[..., FEATURES.index(name)] > 0 for name in ("has_splice", "has_footage", "has_speech", "unheard")
+    )
+    possible = torch.stack([torch.ones_like(splice), ~unheard, splice, footage & speech & ~unheard], dim=-1)
     return (features[..., None, :] * weight).sum(-1).masked_fill(~possible, IMPOSSIBLE)
 
 
@@ -98,7 +98,13 @@ def find(config: CifeConfig, shares: Tensor, quotations: Tensor) -> Tensor:
 
 
 def decide(
-    config: CifeConfig, odds: Tensor, shares: Tensor, present: Tensor, quotations: Tensor, abstain: Tensor
+    config: CifeConfig,
+    odds: Tensor,
+    shares: Tensor,
+    present: Tensor,
+    quotations: Tensor,
+    abstain: Tensor,
+    signals: Tensor,
 ) -> Judgement:
     """`odds` are those of `Scales`. `abstain` is the `Doubt` that keeps a post from being judged, or -1."""
     findings = find(config, shares, quotations).masked_fill(~present | (abstain >= 0)[:, None], Finding.NOT_FOUND)
@@ -113,8 +119,9 @@ def decide(
     # What the video lacks is the plainer reason for doubt, unless a contradiction is likelier than not.
     is_accused, is_doubted = scores > config.misleading_above, scores > config.doubted_above
     doubts = torch.where(is_doubted | (not config.explains_honest_posts), Doubt.WEAK_CONFLICT, -1)
-    doubts = doubts.masked_fill(lacking.any(1) & ((faults != Reason.CD) | (2 * scores < 1)), Doubt.NOT_FOUND)
-    doubts = doubts.masked_fill(lacking.any(1) & (doubts < 0), Doubt.NOT_FOUND)
+    is_conflict = is_doubted & (faults == Reason.CD) & (2 * scores >= 1)
+    doubts = doubts.masked_fill(lacking.any(1) & ~is_conflict, Doubt.NOT_FOUND)
+    doubts = doubts.masked_fill((signals[:, SIGNALS.index("unheard")] > 0) & ~is_conflict, Doubt.NOT_UNDERSTOOD)
     doubts = (
         doubts.masked_fill(~checkable.any(1), Doubt.NO_CLAIM).where(abstain < 0, abstain).masked_fill(is_accused, -1)
     )
@@ -150,9 +157,10 @@ def decide_each(config: CifeConfig, scales: Scales, read: JudgeOutput, post: dic
     on_captions = share_of_captions(read.passages, post["captions"])
     for row, count in enumerate(present.sum(1).clamp(min=1).tolist()):
         own = slice(row, row + 1), slice(count)
-        odds = scales(shares[own], present[own], on_captions[own], post["signals"][own[0]])
+        signals, abstain = post["signals"][own[0]], post["abstain"][own[0]]
+        odds = scales(shares[own], present[own], on_captions[own], signals)
         each.append(
-            decide(config, odds, shares[own], present[own], post["claim_quotations"][own], post["abstain"][own[0]])
+            decide(config, odds, shares[own], present[own], post["claim_quotations"][own].amin(-1), abstain, signals)
         )
     return Judgement(*(stack_padded([getattr(one, field.name)[0] for one in each]) for field in fields(Judgement)))
 

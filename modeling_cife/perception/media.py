@@ -6,137 +6,173 @@ streamed and times come from the decoded frames.
 
 import math
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import av
 import numpy as np
 
 from ..errors import InputError
+from .containers import (
+    DECODER_LIMIT,
+    LIVE_FORMATS,
+    check_file,
+    check_length,
+    check_size,
+    choose_streams,
+    open_container,
+    origin_of,
+)
 from .frames import Frame, FrameSampler
 from .observations import Damage
+from .stills import is_still, read_still
+from .voices import Mixer
 
-SAMPLE_RATE = 16_000
-MAX_SECONDS = 2 * 60 * 60
-MAX_PIXELS = 8192 * 4320
-MAX_BYTES = 20 * 1024**3
 MISSING_SECONDS = 0.5
 TAIL_SECONDS = 1
-# Playlists and concat scripts are left out on purpose: they make FFmpeg open other files and addresses.
-FORMATS = "mov,matroska,avi,flv,mpegts,mpeg,asf,ogg,gif,h264,hevc,m4v,mpegvideo,ivf,mxf,dv,mp3,wav,flac,aac,amr"
+# How far a stream's clock may step back, and run ahead of every stream, before it is taken to have jumped.
+BACK_SECONDS, AHEAD_SECONDS = 1, 10
 # These state no length. FFmpeg measures it from their last timestamps, so it shrinks with a cut.
 MEASURED_FROM_TAIL = ("mpegts", "mpeg", "ogg")
 SYNC_BYTE = 0x47
 # For plain, timestamped and error-corrected transport packets: their size, and the bytes from the sync byte on.
 TRANSPORT_PACKETS = ((188, 188), (192, 188), (204, 204))
-PLAYLISTS = (b"#EXTM3U", b"ffconcat", b"[playlist]", b"<MPD")
-# Decoders round sizes up, so theirs is a looser limit. It keeps them from making room for a huge frame.
-DECODER_LIMIT = {"max_pixels": str(2 * MAX_PIXELS)}
 
 
 @dataclass(frozen=True)
 class Media:
-    """Times count from the first frame. Shot `i` runs from `cuts[i]` to `cuts[i + 1]`."""
+    """Times count from the start of playing. Shot `i` runs from `cuts[i]` to `cuts[i + 1]`.
+
+    `frames`, `spare` and `readings` are those of `FrameSampler`. `audio` is 16 kHz mono.
+    """
 
     frames: list[Frame]
+    spare: list[Frame]
+    readings: list[Frame]
     cuts: list[float]
     audio: np.ndarray
-    audio_start: float
     damage: list[Damage]
 
 
 def read_media(path: str | os.PathLike[str], max_frames: int = 55) -> Media:
-    """Read up to `max_frames` frames, spread over the time and the shots, and 16 kHz mono sound."""
-    sampler, picture, sound = FrameSampler(max_frames), _Track("picture", path), _Track("sound", path)
-    with _open(path) as container:
-        declared = (container.duration or 0) / av.time_base
-        for stream in _footage(container)[:1]:
-            for time, frame in picture.decode(container, stream):
-                _check_size(path, frame)
-                sampler.offer(time - picture.start, frame, float(stream.sample_aspect_ratio or 1))
-    with _open(path) as container:
-        audio = _mono(sound.decode(container, container.streams.audio[0]) if container.streams.audio else ())
-    if not sampler.frames and not audio.size:
+    check_file(path)
+    sampler, mixer, end, damage = FrameSampler(max_frames), Mixer(), 0.0, []
+    if is_still(path):
+        for end, frame in read_still(path):
+            sampler.offer(end, frame)
+    else:
+        end, damage = _play(path, sampler, mixer)
+    if not (audio := mixer.finish()).size and not sampler.frames:
         raise InputError(f"{path}: no picture or sound could be decoded")
-    origin, tracks = picture.start if sampler.frames else sound.start, (picture, sound)
-    last = max(tracks, key=lambda track: track.end)
-    last.declared_end = last.declared_end or declared  # some containers state only the length of the whole
-    return Media(
-        sampler.frames,
-        [*sampler.cuts, picture.end - origin] if sampler.frames else [],
-        audio,
-        sound.start - origin if audio.size else 0.0,
-        [damage for track in tracks for damage in track.damage(origin)],
-    )
+    cuts = [*sampler.cuts, end] if sampler.frames else []
+    return Media(sampler.frames, sampler.spare, sampler.readings, cuts, audio, [*damage, *sampler.skipped.values()])
 
 
 def check_media(path: str | os.PathLike[str]) -> None:
     """Raise an `InputError` if the file does not even open."""
-    with _open(path):
-        pass
+    check_file(path)
+    if not is_still(path):
+        with open_container(path):
+            pass
+
+
+def _play(path: str | os.PathLike[str], sampler: FrameSampler, mixer: Mixer) -> tuple[float, list[Damage]]:
+    """When the picture ends, and what could not be decoded. One bad packet, or a cut-off tail, loses nothing else."""
+    with open_container(path) as container:
+        streams = choose_streams(container, path)
+        origin = origin_of(streams.values())
+        tracks = [_Track(part, stream, container, origin) for part, stream in streams.items()]
+        for track, frame in _decode(container, tracks):
+            check_length(path, time := track.place(frame, tracks))
+            if track.part == "picture":
+                check_size(path, frame)
+                sampler.offer(time, frame, float(track.stream.sample_aspect_ratio or 1))
+            else:
+                mixer.offer(time, frame)
+        picture = next((track for track in tracks if track.part == "picture"), None)
+        # A decoder reads zeros past the end of a frame, and one time in five they pass for its rest.
+        if picture and container.format.name == "mpegts" and _ends_inside_packet(path):
+            picture.failures.append(picture.end)
+        if tracks and not (last := max(tracks, key=lambda track: track.end)).stated_end:
+            last.state_end(container.duration, av.time_base)  # some containers state only the length of the whole
+        return picture.end if picture else 0.0, [damage for track in tracks for damage in track.damage()]
+
+
+def _decode(container: Any, tracks: list["_Track"]) -> Iterator[tuple["_Track", Any]]:
+    track_of = {track.stream.index: track for track in tracks if track.stream.codec_context}
+    try:
+        for packet in container.demux([track.stream for track in track_of.values()]) if track_of else ():
+            track = track_of[packet.stream.index]
+            try:
+                frames = packet.decode()
+            except av.FFmpegError:
+                frames = None
+            if frames is None or packet.is_corrupt or any(frame.is_corrupt for frame in frames):
+                track.failures.append(track.end)
+            yield from ((track, frame) for frame in frames or ())
+    except av.FFmpegError:
+        for track in tracks:
+            track.failures += [track.end] * 2
 
 
 @dataclass
 class _Track:
-    """Decodes one stream, and notes how far it got. Times are on the file's own clock."""
+    """Puts one stream's frames on the player's clock, and notes how far it got."""
 
     part: str
-    path: str | os.PathLike[str]
-    start: float = 0.0
+    stream: Any
+    container: Any
+    origin: float
     end: float = 0.0
-    declared_end: float = 0.0
-    frames: int = 0
+    stated_end: float = 0.0
     failures: list[float] = field(default_factory=list)
+    joins: list[float] = field(default_factory=list)
 
-    def decode(self, container: Any, stream: Any) -> Iterator[tuple[float, Any]]:
-        """Every frame that decodes, with its time. One bad packet, or a cut-off tail, does not lose the rest."""
+    def __post_init__(self) -> None:
+        stream, container = self.stream, self.container
+        self.offset = -self.origin
         if stream.duration:
-            self.declared_end = float(((stream.start_time or 0) + stream.duration) * stream.time_base)
+            self.state_end((stream.start_time or 0) + stream.duration, 1 / stream.time_base)
         if stream.codec_context is None:
-            self.failures += [0.0, self.declared_end]
-            return
-        if stream.type == "video":
+            self.failures += [0.0, self.stated_end]
+        elif self.part == "picture":
             stream.codec_context.options = DECODER_LIMIT | {"skip_loop_filter": "noref"}
             # Decoding frames in parallel loses the errors of the last few, and then only a stated length shows a cut.
             states_length = container.duration and container.format.name not in MEASURED_FROM_TAIL
             stream.thread_type = "AUTO" if states_length else "SLICE"
-        for frame in self._frames(container, stream):
-            time = self.end if frame.time is None else frame.time
-            self.start, self.frames = self.start if self.frames else time, self.frames + 1
-            self.end = max(self.end if self.frames > 1 else time, time + _seconds(frame, stream))
-            _check_length(self.path, time - self.start)
-            yield time, frame
-        # A decoder reads zeros past the end of a frame, and one time in five they pass for its rest.
-        if stream.type == "video" and container.format.name == "mpegts" and _ends_inside_packet(self.path):
-            self.failures.append(self.end)
 
-    def damage(self, origin: float) -> list[Damage]:
-        reached = max(0.0, self.end - origin) if self.frames else 0.0
-        is_cut_off = self.declared_end - origin - reached > MISSING_SECONDS + reached / 100
+    def state_end(self, ticks: int | None, rate: float) -> None:
+        if ticks and self.container.format.name not in MEASURED_FROM_TAIL:
+            self.stated_end = float(ticks / rate) - self.origin
+
+    def place(self, frame: Any, tracks: list["_Track"]) -> float:
+        """After a jump of the clock it goes on where another stream went on, or else where it had got to."""
+        if frame.time is None:
+            time = self.end
+        else:
+            is_live = self.container.format.name in LIVE_FORMATS
+            latest = max(track.end for track in tracks) + AHEAD_SECONDS if is_live else math.inf
+            offsets = (self.offset, *(track.offset for track in tracks))
+            fitting = (offset for offset in offsets if self.end - BACK_SECONDS <= frame.time + offset <= latest)
+            if (offset := next(fitting, self.end - frame.time)) != self.offset:
+                self.joins.append(self.end)
+            self.offset, time = offset, max(0.0, frame.time + offset)
+        self.end = max(self.end, time + _seconds(frame, self.stream))
+        return time
+
+    def damage(self) -> list[Damage]:
+        """Where two recordings are joined, a packet is out of sequence and nothing is lost."""
+        times = [time for time in self.failures if all(abs(time - join) > TAIL_SECONDS for join in self.joins)]
+        is_cut_off = not self.joins and self.stated_end - self.end > MISSING_SECONDS + self.end / 100
         # Where no length is stated, a cut shows only as a broken last frame.
-        is_cut_off |= self.part == "picture" and max(self.failures, default=-math.inf) > self.end - TAIL_SECONDS
-        found = [Damage(self.part, reached, max(reached, self.declared_end - origin), True)] * is_cut_off
-        times = [max(0.0, time - origin) for time in self.failures if not is_cut_off or time < self.end - TAIL_SECONDS]
+        is_cut_off |= self.part == "picture" and max(times, default=-math.inf) > self.end - TAIL_SECONDS
+        found = [Damage(self.part, self.end, max(self.end, self.stated_end), True)] * is_cut_off
+        times = [time for time in times if not is_cut_off or time < self.end - TAIL_SECONDS]
         # One packet of sound is a fortieth of a second, and tags are often taken for one.
         if len(times) > (self.part == "sound"):
             found.insert(0, Damage(self.part, min(times), max(times), False))
         return found
-
-    def _frames(self, container: Any, stream: Any) -> Iterator[Any]:
-        try:
-            for packet in container.demux(stream):
-                try:
-                    frames = packet.decode()
-                except av.FFmpegError:
-                    frames = None
-                if frames is None or packet.is_corrupt or any(frame.is_corrupt for frame in frames):
-                    self.failures.append(self.end if packet.pts is None else float(packet.pts * stream.time_base))
-                yield from frames or ()
-        except av.FFmpegError:
-            self.failures += [self.end] * 2
 
 
 def _ends_inside_packet(path: str | os.PathLike[str]) -> bool:
@@ -150,73 +186,3 @@ def _seconds(frame: Any, stream: Any) -> float:
     if stream.type == "audio":
         return frame.samples / frame.sample_rate
     return float(frame.duration * stream.time_base if frame.time is not None else 1 / (stream.guessed_rate or 25))
-
-
-@contextmanager
-def _open(path: str | os.PathLike[str]) -> Iterator[Any]:
-    file = Path(path)
-    try:
-        if not file.is_file():
-            raise InputError(f"{path}: {'not a file' if file.exists() else 'no such file'}")
-        if not (size := file.stat().st_size):
-            raise InputError(f"{path}: the file is empty")
-        if size > MAX_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_BYTES // 1024**3} GB")
-        options = {"format_whitelist": FORMATS, **DECODER_LIMIT}
-        container = av.open(f"file:{file}", options=options, metadata_errors="ignore")
-        if any(stream.codec_context and not stream.width for stream in _footage(container)):
-            # The decoder forgets a size that is over its limit, so the headers are read alone.
-            headers = {"format_whitelist": FORMATS, "skip_frame": "all"}
-            with av.open(f"file:{file}", options=headers, metadata_errors="ignore") as unread:
-                _check_size(path, _footage(unread)[0].codec_context)
-    except av.FFmpegError as error:
-        raise InputError(f"{path}: not a readable video or audio file ({_cause(file)})") from error
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    with container:
-        for stream in _footage(container):
-            _check_size(path, stream.codec_context)
-        _check_length(path, (container.duration or 0) / av.time_base)
-        yield container
-
-
-def _cause(file: Path) -> str:
-    with file.open("rb") as stream:
-        top = stream.read(200)
-    if any(mark in top for mark in PLAYLISTS):
-        return "it is a playlist, which points to other files"
-    return "it is cut off or damaged" if top[4:8] == b"ftyp" else "it is damaged, or of another kind"
-
-
-def _footage(container: Any) -> list[Any]:
-    """Cover art is not footage."""
-    return [stream for stream in container.streams.video if not stream.disposition & av.stream.Disposition.attached_pic]
-
-
-def _check_size(path: str | os.PathLike[str], picture: Any) -> None:
-    if picture and picture.width * picture.height > MAX_PIXELS:
-        raise InputError(f"{path}: the picture is larger than the limit of 8192 x 4320 pixels")
-
-
-def _check_length(path: str | os.PathLike[str], seconds: float) -> None:
-    if seconds > MAX_SECONDS:
-        raise InputError(f"{path}: longer than the limit of {MAX_SECONDS // 3600} hours")
-
-
-def _mono(frames: Iterable[tuple[float, Any]]) -> np.ndarray:
-    """With silence wherever the sound has a gap."""
-    start, chunks, length = None, [np.zeros(0, np.float32)], 0
-    resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
-    for time, frame in frames:
-        start = time if start is None else start
-        if (gap := round((time - start) * SAMPLE_RATE) - length) > SAMPLE_RATE // 10:
-            chunks.append(np.zeros(gap, np.float32))
-            length += gap
-        # A broadcast can change its channels or rate midway, and a resampler takes one kind of input.
-        kind = frame.format.name, frame.layout.name, frame.sample_rate
-        if kind not in resamplers:
-            resamplers[kind] = av.AudioResampler("flt", "mono", SAMPLE_RATE)
-        for resampled in resamplers[kind].resample(frame):
-            chunks.append(resampled.to_ndarray()[0])
-            length += resampled.samples
-    return np.concatenate(chunks)

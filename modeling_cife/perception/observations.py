@@ -11,7 +11,23 @@ import numpy as np
 import torch
 from PIL import Image
 
-MAX_SENTENCE_WORDS = 32
+MAX_SENTENCE_WORDS, JOINT_WITHIN = 32, 7
+CLAUSE_OPENERS = {
+    "and",
+    "but",
+    "so",
+    "because",
+    "when",
+    "while",
+    "if",
+    "which",
+    "after",
+    "i",
+    "we",
+    "he",
+    "she",
+    "they",
+}
 # A full stop after an initial or a common abbreviation does not end a sentence.
 SENTENCE_END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Za-z]\.)(?<!\b(?:Dr|Mr|Ms|St|Jr|vs|No)\.)(?<!\b(?:Mrs|Gov|Sen|Rep)\.)\s+"
@@ -20,12 +36,23 @@ SENTENCE_END = re.compile(
 
 @dataclass(frozen=True)
 class Observation:
-    """One sentence that is spoken, describes the footage, or is written on screen. Supplied text has no times."""
+    """One sentence that is spoken, describes the footage, or is written on screen.
+
+    Supplied text has no times, unless it is subtitles. `language` is that of the `text`, and `und` if it is only known
+    not to be English.
+    """
 
     source: Literal["speech", "footage", "screen"]
     text: str
     start: float | None = None
     end: float | None = None
+    language: str = "en"
+    is_supplied: bool = False
+
+    @property
+    def is_caption(self) -> bool:
+        """Whether a captioner wrote it, and not the user."""
+        return self.source == "footage" and self.start is not None
 
 
 @dataclass(frozen=True)
@@ -66,17 +93,30 @@ class Picture:
 
     @classmethod
     def of(cls, time: float, image: Image.Image, size: tuple[int, int]) -> "Picture":
-        image.save(buffer := BytesIO(), "JPEG", quality=90)
-        return cls(time, torch.frombuffer(bytearray(buffer.getbuffer()), dtype=torch.uint8), size)
+        return cls(time, to_jpeg(image), size)
 
     @property
     def image(self) -> Image.Image:
-        return Image.open(BytesIO(self.jpeg.numpy().tobytes()), formats=["JPEG"])
+        return from_jpeg(self.jpeg)
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """A scene that no key frame shows, kept so that it can be captioned if a claim turns out to be about it."""
+
+    start: float
+    end: float
+    embedding: torch.Tensor
+    jpeg: torch.Tensor
 
 
 @dataclass(frozen=True)
 class Damage:
-    """A stretch of a file's `picture` or `sound` that could not be read, in whole or in part."""
+    """A stretch of a file that was lost, in whole or in part.
+
+    Its `part` is `picture` or `sound` that did not decode, `speech` that could not be made out, text on the `screen`
+    that was not read, or `shots` that were not looked at.
+    """
 
     part: str
     start: float
@@ -96,17 +136,27 @@ class Clip:
     frames: list[FrameFeature] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     damage: list[Damage] = field(default_factory=list)
+    glimpses: list[Glimpse] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # on what was supplied
 
     @classmethod
     def from_text(cls, transcript: str = "", description: str = "") -> "Clip":
         return cls(
-            speech=[Observation("speech", text) for text in split_sentences(transcript)],
-            footage=[Observation("footage", text) for text in split_sentences(description)],
+            speech=[Observation("speech", text, is_supplied=True) for text in split_sentences(transcript)],
+            footage=[Observation("footage", text, is_supplied=True) for text in split_sentences(description)],
         )
 
     @property
     def observations(self) -> list[Observation]:
         return self.speech + self.footage + self.screen
+
+    @property
+    def objects(self) -> list[Region]:
+        """The surest region of each class, surest first."""
+        best: dict[int, Region] = {}
+        for region in sorted(self.regions, key=lambda region: region.confidence, reverse=True):
+            best.setdefault(int(region.probabilities.argmax()), region)
+        return list(best.values())
 
     @property
     def transcript(self) -> str:
@@ -117,14 +167,32 @@ class Clip:
         return " ".join(dict.fromkeys(caption.text for caption in self.footage))
 
 
+def to_jpeg(image: Image.Image) -> torch.Tensor:
+    image.save(buffer := BytesIO(), "JPEG", quality=90)
+    return torch.frombuffer(bytearray(buffer.getbuffer()), dtype=torch.uint8)
+
+
+def from_jpeg(jpeg: torch.Tensor) -> Image.Image:
+    return Image.open(BytesIO(jpeg.numpy().tobytes()), formats=["JPEG"])
+
+
 def split_sentences(text: str) -> list[str]:
-    """Split text into sentences, and a run-on sentence into even pieces short enough to quote."""
+    """Split text into sentences, and a run-on sentence into pieces short enough to quote, at a clause if it can."""
     pieces = []
     for sentence in SENTENCE_END.split(text):
-        if words := sentence.split():
-            size = math.ceil(len(words) / math.ceil(len(words) / MAX_SENTENCE_WORDS))
-            pieces += [" ".join(words[start : start + size]) for start in range(0, len(words), size)]
+        words, start = sentence.split(), 0
+        while left := len(words) - start:
+            even = start + math.ceil(left / math.ceil(left / MAX_SENTENCE_WORDS))
+            near = range(even - JOINT_WITHIN, min(even + JOINT_WITHIN, start + MAX_SENTENCE_WORDS) + 1)
+            end = even if even == len(words) else max(near, key=lambda at: (_joint(words, at), -abs(at - even)))
+            pieces.append(" ".join(words[start:end]))
+            start = end
     return pieces
+
+
+def _joint(words: list[str], place: int) -> int:
+    """How surely a clause starts there."""
+    return 2 * (words[place - 1][-1] in ",;:") + (words[place].lower() in CLAUSE_OPENERS)
 
 
 def timed_sentences(segments: list[tuple[float, float, str]]) -> Iterator[Observation]:

@@ -1,6 +1,7 @@
 """Runs every sense over one file."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,11 +13,12 @@ import torch
 
 from .. import pretrained
 from .captions import caption
-from .embeddings import embed_images
+from .embeddings import BATCH_SIZE, embed_images
 from .frames import Frame
 from .media import Media, check_media, read_media
 from .objects import load_detector
-from .observations import Clip, Damage, FrameFeature, Observation, Picture, Region, Shot
+from .observations import Clip, Damage, FrameFeature, Glimpse, Observation, Picture, Region, Shot, to_jpeg
+from .painting import shrunk
 from .screen import first_readings, read_screen
 from .speech import transcribe
 from .store import open_store
@@ -25,7 +27,7 @@ MIN_KEY_FRAMES = 3
 SAME_SCENE = 0.8
 SAME_PICTURE = 0.04
 MIN_CONTRAST = 0.015
-SECONDS_BETWEEN_READINGS = 20
+GLIMPSE_SIDE = 512
 MAX_MOMENT_SECONDS = 10
 # Each field of a Clip, with the settings that it depends on.
 SENSES: dict[str, tuple[str, ...]] = {
@@ -38,6 +40,7 @@ SENSES: dict[str, tuple[str, ...]] = {
     "frames": ("max_frames", "frame_encoder"),
     "pictures": ("max_frames", "image_encoder", "max_pictures"),
 }
+BY_PRODUCTS = {Damage: "damage", Glimpse: "glimpses"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,8 @@ class Perceiver:
     ) -> Clip:
         """`skip` names the fields of the clip to leave empty. `progress` is told each one as it is begun."""
         check_media(path)
-        viewing, store, found = _Viewing(self, path), open_store(self.cache, path), {}
+        viewing, store = _Viewing(self, path), open_store(self.cache, path, self.device)
+        found: dict[str, list[Any]] = defaultdict(list)
         unused = {"frames": not self.frame_encoder, "pictures": not self.max_pictures}
         for sense in SENSES:
             if sense not in skip and not unused.get(sense):
@@ -78,7 +82,8 @@ class Perceiver:
                 # The regions of every frame, where they are stored, serve for the key frames too.
                 if store and sense == "regions" and not self.detect_everywhere and not store.has(sense, settings):
                     settings |= self._settings("screen")  # those that choose the key frames
-                found[sense] = store.fetch(sense, settings, perceive) if store else perceive()
+                for item in store.fetch(sense, settings, perceive) if store else perceive():
+                    found[BY_PRODUCTS.get(type(item), sense)].append(item)
         if store:
             store.close()
         return Clip(**found)
@@ -97,33 +102,38 @@ class _Viewing:
     def damage(self) -> list[Damage]:
         return self._media.damage
 
-    def speech(self) -> list[Observation]:
-        return transcribe(self._media.audio, self.using.recogniser, self.using.device, self._media.audio_start)
+    def speech(self) -> list[Observation | Damage]:
+        return transcribe(self._media.audio, self.using.recogniser, self.using.device)
 
     def shots(self) -> list[Shot]:
         groups = groupby(range(len(self._distinct)), lambda index: self._span(self._distinct[index]))
         return [Shot(*span, self._embeddings[list(group)]) for span, group in groups]
 
-    def footage(self) -> list[Observation]:
-        images = [frame.image for frame in self._keys]
-        texts = caption(images, self.using.captioner, self.using.device) if images else []
-        return [
+    def footage(self) -> list[Observation | Glimpse]:
+        if not self._keys:
+            return []
+        texts = caption([key.scene for key in self._keys], self.using.captioner, self.using.device)
+        found: list[Observation | Glimpse] = [
             Observation("footage", text, *self._moment(key))
             for key, text in zip(self._keys, texts, strict=True)
             if text
         ]
+        for place in key_frames(self._embeddings, len(self._distinct)):
+            if (frame := self._distinct[place]) not in self._keys:
+                small = (scene := frame.scene).resize(shrunk(scene.size, GLIMPSE_SIDE))
+                found.append(Glimpse(*self._moment(frame), self._embeddings[place], to_jpeg(small)))
+        return found
 
-    def screen(self) -> list[Observation]:
-        """A banner can change while the scene does not, so a long video is also read at intervals."""
-        frames = list(self._keys)
-        for frame in self._media.frames if frames else []:
-            if all(abs(frame.time - read.time) >= SECONDS_BETWEEN_READINGS for read in frames):
-                frames.append(frame)
-        return first_readings(
-            Observation("screen", text, *self._moment(frame))
-            for frame in sorted(frames, key=lambda frame: frame.time)
-            for text in read_screen(frame.image)
-        )
+    def screen(self) -> list[Observation | Damage]:
+        """A key frame that closely follows another reading has nothing new."""
+        frames = self._media.readings
+        frames = frames + [key for key in self._keys if not any(0 <= key.time - read.time < 1 for read in frames)]
+        read, unread = [], []
+        for frame in sorted(frames, key=lambda frame: frame.time):
+            texts, has_unread = read_screen(frame.image)
+            read += [Observation("screen", text, *self._moment(frame)) for text in texts]
+            unread += [frame.time] * has_unread
+        return [*first_readings(read), *([Damage("screen", unread[0], unread[-1], False)] if unread else [])]
 
     def regions(self) -> list[Region]:
         found = []
@@ -161,11 +171,13 @@ class _Viewing:
 
     @cached_property
     def _distinct(self) -> list[Frame]:
-        return distinct_frames(self._media.frames)
+        return distinct_frames(sorted(self._media.frames + self._media.spare, key=lambda frame: frame.time))
 
     @cached_property
     def _embeddings(self) -> torch.Tensor:
-        return embed_images([frame.image for frame in self._distinct], self.using.image_encoder, self.using.device)
+        batches = (self._distinct[first : first + BATCH_SIZE] for first in range(0, len(self._distinct), BATCH_SIZE))
+        encoder, device = self.using.image_encoder, self.using.device
+        return torch.cat([embed_images([frame.scene for frame in batch], encoder, device) for batch in batches])
 
     @cached_property
     def _keys(self) -> list[Frame]:
@@ -188,11 +200,10 @@ def distinct_frames(frames: list[Frame]) -> list[Frame]:
 
 def key_frames(embeddings: torch.Tensor, limit: int) -> list[int]:
     """The most typical frame, then each time the one least like those chosen, until every scene is covered."""
-    similarity = embeddings @ embeddings.T
-    keys = [int(similarity.mean(1).argmax())]
+    keys, covered = [int((embeddings @ embeddings.mean(0)).argmax())], torch.full((len(embeddings),), -torch.inf)
     while len(keys) < min(limit, len(embeddings)):
-        covered = similarity[keys].amax(0)
-        covered[keys] = torch.inf
+        covered = covered.maximum(embeddings @ embeddings[keys[-1]])
+        covered[keys[-1]] = torch.inf
         if len(keys) >= MIN_KEY_FRAMES and covered.min() > SAME_SCENE:
             break
         keys.append(int(covered.argmin()))

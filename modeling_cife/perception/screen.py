@@ -7,16 +7,18 @@ from functools import cache
 from typing import Any
 
 from PIL import Image
-from rapidfuzz import fuzz
+from rapidfuzz import fuzz, process
 
 from .observations import Observation
 
 MIN_CONFIDENCE = 0.9
 SAME_TEXT, SAME_LOGO = 92, 85  # of 100, between two readings
+CLOSE_READING: Any = {"scorer": fuzz.partial_ratio, "processor": str.lower, "score_cutoff": SAME_TEXT}
 # Handles, addresses and the platforms' own marks, which drift over other text and are read together with it.
 WATERMARK = re.compile(
     r"@\S*|\S*t[il]k ?t[o0]k?\S*|\b(?:capcut|inshot|kinemaster)\b|\S+\.(?:com|org|net|tv)\b\S*|www\.\S+", re.IGNORECASE
 )
+OTHER_SCRIPT, MIN_FOREIGN_LETTERS = re.compile("[\u2e80-\U0010ffff]"), 4
 WORD = re.compile(r"[^\W\d_]{2,}|\d+")
 
 
@@ -41,15 +43,15 @@ class Line:
         return is_near and max(self.height, other.height) < 1.7 * size
 
 
-def read_screen(image: Image.Image) -> list[str]:
-    """Each block of legible Latin script, with a line break after each of its lines but the last."""
+def read_screen(image: Image.Image) -> tuple[list[str], bool]:
+    """Each block of legible Latin script, with line breaks, and whether there are words in another script."""
     result = _reader()(image)
     found = zip(result.txts, result.scores, result.boxes, strict=True) if result.txts else ()
-    return blocks(
-        Line(text, *box.min(0).tolist(), *box.max(0).tolist())
-        for text, score, box in found
-        if score >= MIN_CONFIDENCE and max(text, default="") < "\u2e80"
-    )
+    lines = [
+        Line(text, *box.min(0).tolist(), *box.max(0).tolist()) for text, score, box in found if score >= MIN_CONFIDENCE
+    ]
+    latin = [line for line in lines if not OTHER_SCRIPT.search(line.text)]
+    return blocks(latin), any(len(OTHER_SCRIPT.findall(line.text)) >= MIN_FOREIGN_LETTERS for line in lines)
 
 
 def blocks(lines: Iterable[Line]) -> list[str]:
@@ -70,7 +72,8 @@ def first_readings(read: Iterable[Observation]) -> list[Observation]:
     """Each text once. One that was partly covered, or half written, gives way to its fuller reading."""
     kept: list[Observation] = []
     for seen in sorted(read, key=lambda seen: -len(seen.text)):
-        if not any(_is_reading_of(seen.text, other.text) for other in kept):
+        close = process.extract(seen.text, [other.text for other in kept], limit=None, **CLOSE_READING)
+        if not any(_numbers(seen.text) <= _numbers(fuller) for fuller, _, _ in close):
             kept.append(seen)
     return sorted(kept, key=lambda seen: seen.start or 0)
 
@@ -81,9 +84,8 @@ def _says_something(block: str) -> bool:
     return bool(re.search(r"[^\W\d_]{4}", block)) and (is_phrase or bool(re.search(r"\b\d", block)))
 
 
-def _is_reading_of(text: str, fuller: str) -> bool:
-    has_same_numbers = set(re.findall(r"\d+", text)) <= set(re.findall(r"\d+", fuller))
-    return has_same_numbers and fuzz.partial_ratio(text.lower(), fuller.lower()) >= SAME_TEXT
+def _numbers(text: str) -> set[str]:
+    return set(re.findall(r"\d+", text))
 
 
 def _is_tiled(text: str, others: list[str]) -> bool:

@@ -1,132 +1,136 @@
-"""Timed English sentences from sound of any length.
+"""Timed English sentences from sound of any length, and the stretches of speech that could not be made out.
 
 Whisper invents words over silence and music, and an invented transcript becomes a false accusation. So it hears only
-the stretches in which a voice activity detector finds speech.
+the stretches in which a voice activity detector finds speech. It writes one language at a time and skips any other,
+so a window is split where its language changes. What it leaves out all the same is heard again alone.
 """
 
-import re
-import zlib
-from functools import cache
-from typing import Any
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby, pairwise
 
 import numpy as np
 import torch
-from transformers import AutoModelForSpeechSeq2Seq, AutoProcessor, LogitsProcessor, LogitsProcessorList
-from transformers.modeling_outputs import BaseModelOutput
+from torch import Tensor
 
-from ..pretrained import load_model, load_preprocessor, quiet
-from .media import SAMPLE_RATE
-from .observations import Observation, timed_sentences
+from ..pretrained import quiet
+from .observations import Damage, Observation, timed_sentences
+from .voices import MAX_VOICE_SECONDS, SAMPLE_RATE, Span, find_voices
+from .whisper import STATES_IN_A_SECOND, Impression, Segment, Whisper
 
-WINDOW_SECONDS = 28
 BATCH_SIZE = 4
 MAX_PAUSE_SECONDS = 3
-MAX_TOKENS_PER_SECOND = 8
-MIN_SEGMENT_SECONDS = 0.2
-MIN_LOG_PROBABILITY = -1.0
-MAX_COMPRESSION = 2.4
-LOOP = re.compile(r"(\b\w.{0,80}?[\s,.!?]+)\1{2,}", re.IGNORECASE)
-SOUND_NOTE = re.compile(r"\[[^\]]*\]|♪")
-
-
-def transcribe(audio: np.ndarray, name: str, device: str, offset: float = 0.0) -> list[Observation]:
-    """`offset` is when the sound starts. What is said before the first frame is placed at 0."""
-    sentences: list[Observation] = []
-    windows = speech_windows(audio)
-    for first in range(0, len(windows), BATCH_SIZE):
-        batch = windows[first : first + BATCH_SIZE]
-        sounds = [audio[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)] for start, end in batch]
-        for (start, _), segments in zip(batch, _recognise(sounds, name, device), strict=True):
-            sentences += timed_sentences(
-                [(max(0, offset + start + a), max(0, offset + start + b), text) for a, b, text in segments]
-            )
-    return sentences
-
-
-def speech_windows(audio: np.ndarray) -> list[tuple[float, float]]:
-    """Stretches of speech in seconds, joined across short pauses while they fit Whisper's window."""
-    windows: list[tuple[float, float]] = []
-    for span in _voice_detector()(audio):
-        start, end = span["start"] / SAMPLE_RATE, span["end"] / SAMPLE_RATE
-        if windows and start - windows[-1][1] < MAX_PAUSE_SECONDS and end - windows[-1][0] <= WINDOW_SECONDS:
-            start = windows.pop()[0]
-        windows.append((start, end))
-    return windows
-
-
-@cache
-def _voice_detector() -> Any:
-    threads = torch.get_num_threads()
-    import silero_vad  # Importing it sets torch to one thread for the whole process.
-
-    torch.set_num_threads(threads)
-    model = silero_vad.load_silero_vad(sequence=True)
-    return lambda audio: silero_vad.get_speech_timestamps_sequence(
-        audio, model, max_speech_duration_s=WINDOW_SECONDS, min_silence_duration_ms=300, speech_pad_ms=300
-    )
+PIECE_SECONDS = 6
+MIN_LOST_SECONDS = 3  # of voice: about the shortest sentence that could decide a title
+UNLIKELY_LANGUAGE, LIKELY_LANGUAGE = 0.2, 0.5
 
 
 @quiet()
 @torch.no_grad()
-def _recognise(sounds: list[np.ndarray], name: str, device: str) -> list[list[tuple[float, float, str]]]:
-    """Each window's segments, or none where Whisper is guessing."""
-    model, processor = load_model(AutoModelForSpeechSeq2Seq, name, device), load_preprocessor(name, AutoProcessor)
-    features = processor(sounds, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_features.to(device, model.dtype)
-    states = torch.cat([model.get_encoder()(window).last_hidden_state for window in features.split(1)])
-    languages = processor.tokenizer.convert_ids_to_tokens(
-        model.detect_language(encoder_outputs=BaseModelOutput(states))
-    )
-    found: list[list[tuple[float, float, str]]] = [[] for _ in sounds]
-    for task in ("transcribe", "translate"):
-        rows = [row for row, language in enumerate(languages) if (language == "<|en|>") == (task == "transcribe")]
-        if not rows:
-            continue
-        seconds = [len(sounds[row]) / SAMPLE_RATE for row in rows]
-        limits = [20 + round(length * MAX_TOKENS_PER_SECOND) for length in seconds]
-        sequences = model.generate(
-            encoder_outputs=BaseModelOutput(states[rows]),
-            language=[languages[row] for row in rows],
-            task=task,
-            return_timestamps=True,
-            force_unique_generate_call=True,
-            max_length=max(limits),
-            logits_processor=LogitsProcessorList([watch := _Confidence()]),
+def transcribe(audio: np.ndarray, name: str, device: str) -> list[Observation | Damage]:
+    windows = speech_windows(audio)
+    found: list[Observation | Damage] = []
+    for first in range(0, len(windows), BATCH_SIZE):
+        whisper = Whisper(name, device)
+        batch = [_Stretch(pieces, audio, whisper) for pieces in windows[first : first + BATCH_SIZE]]
+        sentences, missed = _hear([part for window in batch for part in window.by_language()])
+        more, lost = _hear([part for stretch in missed for part in stretch.halves_if(stretch in batch)])
+        found += sentences + more
+        found += [Damage("speech", round(s.start, 2), round(s.end, 2), False) for s in lost if s.impression.is_speech]
+    return sorted(found, key=lambda item: item.start or 0)
+
+
+def speech_windows(audio: np.ndarray) -> list[tuple[Span, ...]]:
+    """The voices in short pieces, grouped across short pauses while they fit Whisper's window."""
+    windows: list[tuple[Span, ...]] = []
+    for start, end in find_voices(audio):
+        pieces = tuple(pairwise(np.linspace(start, end, math.ceil((end - start) / PIECE_SECONDS) + 1).tolist()))
+        if windows and start - windows[-1][-1][1] < MAX_PAUSE_SECONDS and end - windows[-1][0][0] <= MAX_VOICE_SECONDS:
+            pieces = windows.pop() + pieces
+        windows.append(pieces)
+    return windows
+
+
+@dataclass(frozen=True, eq=False)
+class _Stretch:
+    pieces: tuple[Span, ...]
+    audio: np.ndarray
+    whisper: Whisper
+
+    @property
+    def start(self) -> float:
+        return self.pieces[0][0]
+
+    @property
+    def end(self) -> float:
+        return self.pieces[-1][1]
+
+    @property
+    def is_long(self) -> bool:
+        return sum(end - start for start, end in self.pieces) >= MIN_LOST_SECONDS
+
+    @cached_property
+    def states(self) -> Tensor:
+        return self.whisper.encode(self.audio[round(self.start * SAMPLE_RATE) : round(self.end * SAMPLE_RATE)])
+
+    @cached_property
+    def impression(self) -> Impression:
+        return self.whisper.impression(self.states)
+
+    def by_language(self) -> list["_Stretch"]:
+        """The states of one piece only hint at its language, so a run of odd pieces is then heard alone."""
+        own = self.impression.language
+
+        def is_odd(piece: Span) -> bool:
+            first, last = (round((time - self.start) * STATES_IN_A_SECOND) for time in piece)
+            return self.whisper.impression(self.states[:, first : last + 1]).languages[own] < UNLIKELY_LANGUAGE
+
+        def is_other(run: _Stretch) -> bool:
+            return run.is_long and run.impression.languages[own] < UNLIKELY_LANGUAGE and run.impression.is_speech
+
+        runs = [(odd, self._of(tuple(pieces))) for odd, pieces in groupby(self.pieces, is_odd)]
+        groups = groupby(runs, lambda pair: pair[0] and is_other(pair[1]))
+        return [self._of(sum((run.pieces for _, run in group), ())) for _, group in groups]
+
+    def halves_if(self, is_whole: bool) -> list["_Stretch"]:
+        middle = len(self.pieces) // 2
+        can_halve = is_whole and self.end - self.start > 2 * PIECE_SECONDS
+        return [self._of(self.pieces[:middle]), self._of(self.pieces[middle:])] if can_halve else [self]
+
+    def unwritten(self, segments: list[Segment]) -> list["_Stretch"]:
+        """The voice that lies between the segments."""
+        edges = [self.start, *(time for start, end, _ in segments for time in (start, end)), self.end]
+        runs = (
+            self._of(tuple((max(a, start), min(b, end)) for a, b in self.pieces if max(a, start) < min(b, end)))
+            for start, end in zip(edges[::2], edges[1::2], strict=True)
         )
-        confidences = torch.stack(watch.steps, dim=1)  # (rows, steps)
-        prompt = sequences.shape[1] - len(watch.steps)
-        for row, tokens, confidence, length, limit in zip(rows, sequences, confidences, seconds, limits, strict=True):
-            written = int((tokens[prompt : prompt + limit] != processor.tokenizer.eos_token_id).sum())
-            if confidence[: written + 1].mean() >= MIN_LOG_PROBABILITY:
-                text = processor.decode(
-                    tokens[: prompt + written], skip_special_tokens=True, decode_with_timestamps=True
-                )
-                found[row] = parse_segments(text, length)
-    return found
+        return [run for run in runs if run.is_long]
+
+    def _of(self, pieces: tuple[Span, ...]) -> "_Stretch":
+        return self if pieces == self.pieces else replace(self, pieces=pieces)
 
 
-class _Confidence(LogitsProcessor):
-    """Notes the log-probability of each step's likeliest token."""
+def _hear(stretches: list[_Stretch]) -> tuple[list[Observation], list[_Stretch]]:
+    """The sentences, and what was left out. Speech that it cannot translate is kept in its own language."""
+    english = [stretch for stretch in stretches if stretch.impression.language == "en"]
+    written = _write(english, "transcribe") | _write([s for s in stretches if s not in english], "translate")
+    untranslated = [s for s in stretches if not written[s] and s not in english]
+    written |= _write([s for s in untranslated if max(s.impression.languages.values()) > LIKELY_LANGUAGE], "transcribe")
+    sentences = [
+        replace(sentence, language=stretch.impression.language) if stretch in untranslated else sentence
+        for stretch in stretches
+        for sentence in timed_sentences(written[stretch])
+    ]
+    return sentences, [run for stretch in stretches for run in stretch.unwritten(written[stretch])]
 
-    def __init__(self) -> None:
-        self.steps: list[torch.Tensor] = []
 
-    def __call__(self, input_ids: Any, scores: Any) -> Any:
-        self.steps.append(scores.log_softmax(-1).amax(-1))
-        return scores
-
-
-def parse_segments(decoded: str, seconds: float) -> list[tuple[float, float, str]]:
-    """Whisper's timed text, less its loops and whatever it places after the end of the sound."""
-    parts = re.split(r"<\|(\d+\.\d+)\|>", decoded)
-    times = [min(float(time), seconds) for time in parts[1::2]] + [seconds]  # the last segment may not be closed
-    spoken = " ".join(parts[2::2]).encode()
-    is_looping = len(spoken) > MAX_COMPRESSION * len(zlib.compress(spoken))
-    segments = []
-    heard: list[list[str]] = []
-    for start, end, text in zip(times, times[1:], parts[2::2], strict=False):
-        text = LOOP.sub(r"\1", SOUND_NOTE.sub("", text) + " ").strip()
-        words = re.findall(r"\w+", text.lower())
-        if words and end - start >= MIN_SEGMENT_SECONDS and words not in (heard if is_looping else heard[-1:]):
-            segments.append((start, end, text))
-            heard.append(words)
-    return segments
+def _write(stretches: list[_Stretch], task: str) -> dict[_Stretch, list[Segment]]:
+    if not stretches:
+        return {}
+    states, seconds = torch.cat([s.states for s in stretches]), [s.end - s.start for s in stretches]
+    found = stretches[0].whisper.write(states, seconds, [s.impression.language for s in stretches], task)
+    return {
+        stretch: [(stretch.start + start, stretch.start + end, text) for start, end, text in segments]
+        for stretch, segments in zip(stretches, found, strict=True)
+    }

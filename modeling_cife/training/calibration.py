@@ -18,7 +18,7 @@ from ..model.judge import CLAIMS_AT_ONCE
 from ..model.verdict import FEATURES, HEEDS, IMPOSSIBLE, Judgement, decide, features, share_of_captions, weigh
 from ..modeling_cife import CifeForExplanationGeneration
 from ..processing_cife import CifeProcessor
-from .judge_rows import DOCUMENTS
+from .judge_rows import DOCUMENTS, name_objects
 
 FAULT_OF = {
     **dict.fromkeys(("contradicted", "false"), Reason.CD),
@@ -27,7 +27,8 @@ FAULT_OF = {
 }
 # The mix of posts for which the score is a probability.
 PRIOR = {Reason.NONE: 0.5, Reason.CD: 0.25, Reason.UNRELATED: 0.1, Reason.ST: 0.075, Reason.SV: 0.075}
-UNSUPPORTED = ("unsupported", "unconfirmed", "unsupported_name")
+BEYOND_A_NAME = ("unsupported", "unconfirmed")
+UNSUPPORTED = (*BEYOND_A_NAME, "unsupported_name")
 MAX_ACCUSED = 0.03
 # The share that may be cleared of each kind of false title. Most of the documents' faults are small additions.
 MAX_CLEARED = {
@@ -35,7 +36,7 @@ MAX_CLEARED = {
     (("contradicted", "false"), "text"): 0.09,
     (("not_found",), "video"): 0.09,
     (("dubbed",), "video"): 0.12,
-    (UNSUPPORTED[:2], "document"): 0.33,
+    (BEYOND_A_NAME, "document"): 0.33,
 }
 MIN_HONEST, MIN_EXAMPLES = 100, 20
 SHRINKAGE = 3e-4
@@ -64,7 +65,9 @@ class Readings:
 
     def judged(self, model: CifeForExplanationGeneration) -> Judgement:
         odds = weigh(model.scales.weight.float().cpu(), self.features)
-        return decide(model.config, odds, self.shares, self.present, self.quotations, torch.full((len(odds),), -1))
+        return decide(
+            model.config, odds, self.shares, self.present, self.quotations, torch.full((len(odds),), -1), self.signals
+        )
 
 
 def can_calibrate(titles: Sequence[Titled]) -> bool:
@@ -77,7 +80,10 @@ def read_titles(titles: Sequence[Titled], model: CifeForExplanationGeneration, p
     """Each is examined as a user's post is. Those that cannot be judged are left out."""
     cases = [(post, processor.examine(post.title, post.clip)) for post in tqdm(titles, desc="Examining")]
     posts = [(post, case) for post, case in cases if case.questions and case.abstain is None]
-    rows = [encode_claims(case, processor.judge_tokenizer) for _, case in posts]
+    objects = [name_objects(case.clip, model, processor) for _, case in posts]
+    rows = [
+        encode_claims(case, processor.judge_tokenizer, len(own)) for (_, case), own in zip(posts, objects, strict=True)
+    ]
     claims = [(row, place) for row, encoded in enumerate(rows) for place in range(len(encoded["claim_ids"]))]
     claims.sort(key=lambda claim: int(rows[claim[0]]["claim_mask"][claim[1]].sum()))
     present = stack_padded([row["claim_mask"].any(-1) for row in rows])
@@ -87,12 +93,13 @@ def read_titles(titles: Sequence[Titled], model: CifeForExplanationGeneration, p
         inputs = [
             stack_padded([rows[row][name][place] for row, place in batch]).to(model.device) for name in CLAIM_TOKENS
         ]
+        inputs.append(stack_padded([objects[row] for row, _ in batch]).to(model.device))
         read, places = model.judge(*inputs), tuple(zip(*batch, strict=True))
         captions = stack_padded([rows[row]["captions"] for row, _ in batch])
         shares[places] = read.findings.softmax(-1).cpu()
         on_captions[places] = share_of_captions(read.passages.softmax(-1).cpu()[:, None], captions)[:, 0]
     kinds, groups = np.array([post.kind for post, _ in posts]), np.array([_group(post) for post, _ in posts])
-    quotations = stack_padded([row["claim_quotations"] for row in rows], 1)
+    quotations = stack_padded([row["claim_quotations"].amin(-1) for row in rows], 1)
     sources, signals = np.array([post.source for post, _ in posts]), torch.stack([row["signals"] for row in rows])
     return Readings(kinds, sources, groups, shares, present, quotations, on_captions, signals)
 

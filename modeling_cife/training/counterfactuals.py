@@ -14,18 +14,25 @@ from pathlib import Path
 from typing import TypeVar
 
 from .. import pretrained
+from ..data.titles import changed_spans
 from ..data.twists import twists
 from ..errors import InputError
-from ..evidence.case import Case
+from ..evidence.case import UNNAMED_SCENE, Case
 from ..evidence.similarity import Meanings
-from ..labels import Reason, Verdict
+from ..evidence.text import plain
+from ..labels import Part, Point
 from ..perception.observations import Clip, FrameFeature, Observation, Picture, Region
 from .examples import Example, constructed
 
 FAKES = ("twisted", "swapped", "dubbed", "twisted", "spliced")
 BALANCED = tuple(kind for fake in FAKES for kind in ("honest", fake))
-# A decoder also has to learn what to say when there is no verdict.
-EVERY_EXPLANATION = ("honest", *FAKES, "unsure", "unjudged")
+# What no title with marked words can teach a decoder.
+WHOLE_POSTS = ("swapped", "dubbed", "spliced", "doubted", "doubted", "unjudged", "unsure")
+SUSPICIONS = {
+    Point.UNRELATED: Point.MAY_BE_UNRELATED,
+    Point.SPLICED: Point.MAY_BE_SPLICED,
+    Point.DUBBED: Point.MAY_BE_DUBBED,
+}
 UNREADABLE_TITLES = (
     "Шторм закрыл порт",
     "市长宣布新的地铁线路",
@@ -34,6 +41,7 @@ UNREADABLE_TITLES = (
     "Brücke gesperrt",
 )
 UNRELATED_BELOW = 0.2
+UNNAMED_SHARE = 0.15  # of spliced shots, which have no caption
 
 Timed = TypeVar("Timed", Region, FrameFeature, Picture)
 
@@ -100,33 +108,37 @@ class _Maker:
             if kind == "unjudged":
                 yield self._unjudged(case)
             elif kind in ("honest", "unsure"):
-                yield constructed(case, Verdict.CONSISTENT if kind == "honest" else Verdict.UNSURE)
+                yield constructed(case, Point.FITS if kind == "honest" else Point.MISSING)
             elif kind == "twisted":
                 yield from self._twisted(post, case)
             elif others:
-                yield from self._mixed(kind, case, self.rng.choice(others))
+                fault = self.rng.choice(WHOLE_POSTS[:3]) if kind == "doubted" else kind
+                for mixed, point in self._mixed(fault, case, self.rng.choice(others)):
+                    yield constructed(mixed, SUSPICIONS[point] if kind == "doubted" else point)
 
     def _unjudged(self, case: Case) -> Example:
-        if self.rng.random() < 0.4:
-            return constructed(Case(case.title, Clip()), Verdict.UNSURE)
+        if (draw := self.rng.random()) < 0.25:
+            return constructed(Case(case.title, Clip()), Point.NOTHING)
+        if draw < 0.65:
+            return constructed(case if draw < 0.5 else Case(case.title, Clip()), Point.UNHEARD)
         # Any title will do, so that the decoder follows the reason that it is given and not a few foreign words.
         title = self.rng.choice([case.title, case.title[::-1].title(), self.rng.choice(UNREADABLE_TITLES)])
-        return constructed(Case(title, case.clip), Verdict.UNSURE, Reason.UNREADABLE)
+        return constructed(Case(title, case.clip), Point.UNREADABLE)
 
     def _twisted(self, post: HonestPost, case: Case) -> Iterator[Example]:
         titles = [title for _, title in twists(post.title, case.evidence[0].text, self.rng)]
         if titles := titles + ([post.twisted] if post.twisted else []):
-            yield constructed(replace(case, title=self.rng.choice(titles)), Verdict.MISLEADING, Reason.CD)
+            spans = changed_spans(post.title, title := self.rng.choice(titles)) or ((0, len(title)),)
+            wrong = plain(title[spans[0][0] : spans[-1][1]])
+            yield constructed(replace(case, title=title), Point.CONTRADICTED, {Part.WRONG: wrong})
 
-    def _mixed(self, kind: str, case: Case, other: HonestPost) -> Iterator[Example]:
+    def _mixed(self, kind: str, case: Case, other: HonestPost) -> Iterator[tuple[Case, Point]]:
         clip = case.clip
         if kind == "swapped":
-            yield constructed(replace(case, title=other.title), Verdict.MISLEADING, Reason.UNRELATED)
+            yield replace(case, title=other.title), Point.UNRELATED
         elif kind == "dubbed" and clip.footage and other.clip.speech:
             lead = max(other.clip.speech, key=lambda sentence: len(sentence.text))
-            yield constructed(
-                Case(case.title, replace(clip, speech=other.clip.speech), [lead]), Verdict.MISLEADING, Reason.SV
-            )
+            yield Case(case.title, replace(clip, speech=other.clip.speech), [lead]), Point.DUBBED
         elif kind == "spliced" and len(clip.footage) > 1 and other.clip.footage:
             footage, position = list(clip.footage), self.rng.randrange(len(clip.footage))
             donor = self.rng.choice(other.clip.footage)
@@ -135,7 +147,8 @@ class _Maker:
             frames = _cut_in(clip.frames, shot, other.clip.frames, donor)
             pictures = _cut_in(clip.pictures, shot, other.clip.pictures, donor)
             spliced = replace(clip, footage=footage, regions=regions, frames=frames, pictures=pictures)
-            yield constructed(Case(case.title, spliced, [shot]), Verdict.MISLEADING, Reason.ST)
+            is_unnamed = shot.start is not None and self.rng.random() < UNNAMED_SHARE
+            yield Case(case.title, spliced, [replace(shot, text=UNNAMED_SCENE) if is_unnamed else shot]), Point.SPLICED
 
 
 def _cut_in(own: list[Timed], shot: Observation, foreign: list[Timed], donor: Observation) -> list[Timed]:
@@ -154,6 +167,6 @@ def _timed(source: str, texts: list[str], pace: float | None, rng: random.Random
     observations, start = [], rng.choice([0, rng.random()]) * (pace or 0)
     for text in texts:
         end = start + rng.uniform(0.5, 1.5) * (pace or 0)
-        observations.append(Observation(source, text, *((start, end) if pace else ())))  # type: ignore[arg-type]
+        observations.append(Observation(source, text, *((start, end) if pace else ()), is_supplied=not pace))  # type: ignore[arg-type]
         start = end
     return observations

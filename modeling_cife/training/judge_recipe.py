@@ -14,7 +14,7 @@ from ..modeling_cife import CifeForExplanationGeneration
 from ..processing_cife import CifeProcessor
 from .arguments import CifeTrainingArguments, RecipeArguments
 from .calibration import calibrate, can_calibrate, read_titles
-from .judge_rows import DOCUMENTS, encode_titles, own_titles, public_titles, training_titles
+from .judge_rows import DOCUMENTS, deconfound, encode_titles, own_titles, public_titles, training_titles
 from .judge_trainer import CLAIMS_IN_A_STEP, JudgeTrainer
 from .rows import observe_rows
 
@@ -40,9 +40,11 @@ def train_judge(
         validation = validation_titles(own_titles(held_out, observe_rows(held_out, processor)), records, processor)
     is_fresh = not model.judge.finding_head.weight.any()
     titles = training_titles(given, is_fresh, seed, max(0, arguments.max_steps) * CLAIMS_IN_A_STEP)
-    if rows := list(encode_titles(tqdm(titles, desc="Finding passages"), processor)):
+    if rows := list(encode_titles(tqdm(titles, desc="Finding passages"), model, processor)):
+        if not model.judge.ieam.rationales.any():
+            model.judge.ieam.rationales.copy_(model.ieam.prototypes)
         rate = FRESH_LEARNING_RATE if is_fresh else LEARNING_RATE
-        trainer = JudgeTrainer(model.judge, rows, arguments, recipe.judge_epochs, rate)
+        trainer = JudgeTrainer(model.judge, deconfound(rows, model), arguments, recipe.judge_epochs, rate)
         trainer.train()
         trainer.accelerator.unwrap_model(model.judge, keep_fp32_wrapper=False).requires_grad_(False).to(model.device)
         if can_calibrate(validation):

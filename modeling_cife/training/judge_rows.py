@@ -12,12 +12,15 @@ from ..data.pairs import make_pairs
 from ..data.sources import Record
 from ..data.titles import HONEST_KINDS, KINDS, Titled, from_records, written_titles
 from ..encoding.claims import encode_question, stack_padded
+from ..encoding.posts import encode_regions
 from ..evidence.claims import Claim, find_claims
 from ..evidence.language import is_english
 from ..evidence.similarity import Meanings
 from ..labels import IGNORE, Finding
+from ..modeling_cife import CifeForExplanationGeneration
 from ..perception.observations import Clip
 from ..processing_cife import CifeProcessor
+from .backdoor import confounding, likest_aspects, strata
 
 # Training reads less of a long text than judging does, since time goes with the tokens.
 MAX_WORDS = 170
@@ -59,11 +62,15 @@ def training_titles(given: list[Titled], is_fresh: bool, seed: int, most: int | 
     return titles + written + make_pairs(honest, round(WRITTEN_PAIRS_SHARE * len(written)), WRITTEN_PAIRS, seed)
 
 
-def encode_titles(titles: Iterable[Titled], processor: CifeProcessor) -> Iterator[dict[str, Tensor]]:
+def encode_titles(
+    titles: Iterable[Titled], model: CifeForExplanationGeneration, processor: CifeProcessor
+) -> Iterator[dict[str, Tensor]]:
+    """A row for each labelled claim. Its `meaning` is for `deconfound`."""
     examiner = replace(processor.examiner, max_words=min(MAX_WORDS, processor.examiner.max_words))
     meanings = None
     for post in titles:
         claims, clip = find_claims(post.title), post.clip
+        objects = name_objects(clip, model, processor)
         if clip.shots:
             clip, meanings = examiner.admit(post.title, claims, clip)
         elif not meanings or meanings.clip != clip:
@@ -73,15 +80,34 @@ def encode_titles(titles: Iterable[Titled], processor: CifeProcessor) -> Iterato
             # A pair's label does not hold once the passage that shows it is left out.
             if post.kind == "contradicted" and post.deciding and post.deciding not in question.passages:
                 continue
-            wrong = [any(a < word.end and word.start < b for a, b in post.wrong or ()) for word in claim.words]
+            wrong = [word.is_in(post.wrong or ()) for word in claim.words]
             is_known = post.wrong is not None or post.kind == "supported"
-            yield encode_question(question, question.passages, processor.judge_tokenizer) | {
+            yield encode_question(question, question.passages, processor.judge_tokenizer, len(objects)) | {
+                "objects": objects,
+                "meaning": meanings.embed(claim.text),
                 "allowed": torch.tensor([finding in KINDS[post.kind] for finding in Finding]),
                 "wrong": torch.tensor([int(mark) if is_known else IGNORE for mark in wrong]),
                 "deciding": torch.tensor(
                     question.passages.index(post.deciding) if post.deciding in question.passages else IGNORE
                 ),
             }
+
+
+@torch.no_grad()
+def name_objects(clip: Clip, model: CifeForExplanationGeneration, processor: CifeProcessor) -> Tensor:
+    """(K, classes), as the model gives them to its judge."""
+    return model.name_objects(**encode_regions(clip.objects[: processor.num_objects])).cpu()
+
+
+def deconfound(rows: list[dict[str, Tensor]], model: CifeForExplanationGeneration) -> list[dict[str, Tensor]]:
+    """The rows with their `confounding` in place of their `meaning`."""
+    objects = torch.stack([row["objects"].sum(0).clamp(max=1) for row in rows])
+    aspects = likest_aspects(torch.stack([row["meaning"] for row in rows]), model.judge.ieam.rationales.float().cpu())
+    logits = confounding(strata(model.config, objects, aspects), torch.stack([row["allowed"] for row in rows]))
+    return [
+        {name: value for name, value in row.items() if name != "meaning"} | {"confounding": own}
+        for row, own in zip(rows, logits, strict=True)
+    ]
 
 
 def collate_claims(rows: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:

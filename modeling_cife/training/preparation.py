@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from joblib import Parallel, delayed
 from transformers.utils import logging
 
-from ..errors import InputError
+from ..errors import InputError, ModelError
 from ..perception.perceiver import Perceiver
 
 
@@ -19,6 +19,10 @@ def _prepare_one(video: str, perceiver: Perceiver) -> str | None:
     logging.disable_progress_bar()  # each worker's bars would break up the one bar of the whole job
     try:
         perceiver(video)
+    except ModelError:
+        raise
     except InputError as error:
         return str(error)
+    except Exception as error:  # one odd file must not stop the rest
+        return f"{video}: {type(error).__name__}: {error}"
     return None

@@ -1,5 +1,6 @@
 """From a FakeVE folder to a trained checkpoint."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from datasets import Dataset, DatasetDict
@@ -10,22 +11,28 @@ from transformers.utils import SAFE_WEIGHTS_NAME
 
 from ..checkpoints import STARTER, base_architecture, loading_options
 from ..configuration_cife import CUT_OFFS, CifeConfig
+from ..data.sources import read_sources
+from ..data.titles import written_titles
 from ..errors import InputError
 from ..evaluation.scores import Scored
-from ..labels import Verdict
+from ..labels import Point, Verdict
 from ..modeling_cife import CifeForExplanationGeneration
 from ..processing_cife import CifeProcessor
 from .arguments import CifeTrainingArguments, RecipeArguments
 from .assembly import build_model, lend_judge, read_recipe
-from .counterfactuals import EVERY_EXPLANATION, HonestPost, make_counterfactuals, packaged_posts
+from .counterfactuals import WHOLE_POSTS, HonestPost, make_counterfactuals, packaged_posts
 from .dictionary import Dictionary
 from .examples import Example
+from .explained_titles import explain_titles
 from .fakeve import check_rows, has_videos, load_fakeve
 from .judge_recipe import train_judge
+from .judge_rows import public_titles
 from .notes import note_from_labels
 from .rows import encode_examples, label_rows, observe_rows
 from .trainer import CifeTrainer, Validation
 from .word_weights import fit_word_weights
+
+WHOLE_POST_SHARE = 0.2
 
 
 def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForExplanationGeneration:
@@ -49,7 +56,10 @@ def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForE
         notes = [note_from_labels(row, clip.description) for row, clip in zip(data["train"], clips, strict=True)]
         dictionary = Dictionary.build(notes, clips, config, processor.sentence_encoder, recipe.boxes)
     labelled = label_rows(data["train"], clips, processor)
-    made = _counterfactuals(labelled, recipe.counterfactuals, processor, arguments.seed)
+    made = constructed_examples(labelled, recipe, processor, arguments.seed)
+    config.explains_findings = bool(made) and config.use_verdict
+    if not config.use_verdict:  # with no findings to go by, its decoder reads the clip
+        made = [replace(e, case=replace(e.case, brief=None)) for e in made if e.case.brief.point != Point.CORRECTION]  # type: ignore[union-attr]
     config.reader_judges = len({example.verdict == Verdict.MISLEADING for example in labelled}) == 2
     config.explains_honest_posts = any(example.verdict == Verdict.CONSISTENT for example in labelled + made)
 
@@ -125,11 +135,18 @@ def _load_dictionary(recipe: RecipeArguments, config: CifeConfig, data: DatasetD
     return dictionary
 
 
-def _counterfactuals(labelled: list[Example], share: float, processor: CifeProcessor, seed: int) -> list[Example]:
-    count = round(share * len(labelled)) if processor.use_evidence else 0
-    own = [example.case for example in labelled if example.verdict != Verdict.MISLEADING and example.case.clip.shots]
-    honest = packaged_posts(seed) + [HonestPost(case.title, case.clip) for case in own]
-    return make_counterfactuals(honest, count, EVERY_EXPLANATION, processor.sentence_encoder, seed)
+def constructed_examples(
+    labelled: list[Example], recipe: RecipeArguments, processor: CifeProcessor, seed: int
+) -> list[Example]:
+    """From the written titles, any public ones, and the honest posts that have a video."""
+    if not (count := round(recipe.counterfactuals * len(labelled)) if processor.use_evidence else 0):
+        return []
+    public = public_titles(read_sources(recipe.judge_data), "train", processor) if recipe.judge_data else []
+    own = [example.case for example in labelled if example.verdict != Verdict.MISLEADING]
+    filmed = [HonestPost(post.title, post.clip) for post in (*own, *(p for p in public if p.kind == "fitting"))]
+    honest, whole = packaged_posts(seed) + [post for post in filmed if post.clip.shots], round(WHOLE_POST_SHARE * count)
+    made = make_counterfactuals(honest, whole, WHOLE_POSTS, processor.sentence_encoder, seed)
+    return made + explain_titles(written_titles("train") + public, count - whole, seed)
 
 
 def _validation(rows: Dataset, processor: CifeProcessor) -> Validation:

@@ -10,7 +10,7 @@ from datasets import Dataset
 from tqdm.auto import tqdm, trange
 
 from ..encoding.posts import Row
-from ..labels import IGNORE, Reason, Verdict
+from ..labels import IGNORE, Point, Reason, Verdict
 from ..perception.observations import Clip
 from ..pipeline_cife import CifePipeline
 from ..processing_cife import CifeProcessor
@@ -46,8 +46,8 @@ def label_rows(rows: Dataset, clips: list[Clip], processor: CifeProcessor) -> li
     for row, clip in zip(tqdm(rows, desc="Finding evidence"), clips, strict=True):
         case = processor.examine(row["title"], clip, labelled=True)
         if row["aspect"] is None:
-            verdict = Verdict.UNSURE if rng.random() < UNSURE_SHARE or not case.evidence else Verdict.CONSISTENT
-            examples.append(replace(constructed(case, verdict), row_id=row["video_id"]))
+            point = Point.NOTHING if not case.evidence else Point.MISSING if rng.random() < UNSURE_SHARE else Point.FITS
+            examples.append(replace(constructed(case, point), case=case, row_id=row["video_id"]))
         else:
             reason = Reason[row["aspect"]]
             examples.append(Example(case, Verdict.MISLEADING, reason, row_explanation(row), row["video_id"]))

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from accelerate.utils import gather_object
+from huggingface_hub import HfApi
 from torch.distributed.fsdp import register_fsdp_forward_method
 from transformers import EarlyStoppingCallback, Trainer
 from transformers.trainer_pt_utils import get_length_grouped_indices
@@ -15,7 +16,7 @@ from transformers.trainer_utils import EvalLoopOutput
 from ..checkpoints import base_prefix
 from ..encoding.posts import Row
 from ..evidence.case import Case
-from ..hub.sharing import publish
+from ..hub.sharing import open_repository, publish
 from ..labels import IGNORE
 from ..modeling_cife import CifeForExplanationGeneration
 from ..pipeline_cife import CifePipeline
@@ -68,7 +69,11 @@ class CifeTrainer(Trainer):
         )
 
     def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
-        super().init_hf_repo(token, (self.args.hub_private_repo if private is None else private) is not False)
+        """A public repository is refused before training, not after it."""
+        private = self.args.hub_private_repo if private is None else private
+        super().init_hf_repo(token, private is not False)
+        if self.is_world_process_zero():
+            open_repository(HfApi(token=token or self.args.hub_token), str(self.hub_model_id), private)
 
     def push_to_hub(self, commit_message: str | None = None, blocking: bool = True, **options: Any) -> Any:  # type: ignore[override]
         """Only the checkpoint goes up: the Trainer's logs and pickles hold local paths. `options` go to `publish`."""
@@ -168,4 +173,9 @@ class ByLength(torch.utils.data.Sampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         generator = torch.Generator().manual_seed(self.seed + self.epoch)
-        return iter(get_length_grouped_indices(self.lengths, self.step_size, generator=generator))
+        *steps, last = torch.tensor(
+            get_length_grouped_indices(self.lengths, self.step_size, generator=generator)
+        ).split(self.step_size)
+        # Length goes with the source, and in the library's order each run of steps would end on the shortest source.
+        order = torch.randperm(len(steps), generator=generator).tolist()
+        return iter(torch.cat([*(steps[place] for place in order), last]).tolist())

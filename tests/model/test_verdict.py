@@ -16,7 +16,15 @@ def judge(logits, quotation=1.0, padding=0):
     shares = torch.nn.functional.pad(torch.as_tensor(logits).float().softmax(-1), (0, 0, 0, padding))[None]
     present, odds = shares.sum(-1) > 0, Scales()
     odds = odds(shares, present, torch.zeros(present.shape), torch.zeros(1, len(SIGNALS)))
-    return decide(CONFIG, odds, shares, present, torch.full(present.shape, quotation), torch.tensor([-1]))
+    return decide(
+        CONFIG,
+        odds,
+        shares,
+        present,
+        torch.full(present.shape, quotation),
+        torch.tensor([-1]),
+        torch.zeros(1, len(SIGNALS)),
+    )
 
 
 @pytest.mark.parametrize(
@@ -52,7 +60,11 @@ def test_the_parts_of_a_judgement_agree(logits, read, use_reader):
     if use_reader:
         found = with_reader(CONFIG, found, torch.tensor([read]), torch.tensor([True]))
     is_accused = bool(found.verdicts == Verdict.MISLEADING)
-    assert is_accused == (found.scores > CONFIG.misleading_above) == (found.reasons != Reason.NONE)
+    assert (
+        is_accused
+        == (found.scores > (CONFIG.reader_above if use_reader else CONFIG.misleading_above))
+        == (found.reasons != Reason.NONE)
+    )
     assert (found.doubts >= 0) == (found.verdicts == Verdict.UNSURE)
     assert is_accused or Finding.CONTRADICTED not in found.findings
     assert float(found.aspect_scores.sum()) == pytest.approx(1)

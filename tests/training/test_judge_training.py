@@ -12,7 +12,7 @@ from modeling_cife.labels import SIGNALS, Finding, Verdict
 from modeling_cife.perception.observations import Clip
 from modeling_cife.training.arguments import RecipeArguments
 from modeling_cife.training.calibration import MAX_ACCUSED, Readings, calibrate
-from modeling_cife.training.judge_rows import collate_claims, encode_titles
+from modeling_cife.training.judge_rows import collate_claims, deconfound, encode_titles
 from modeling_cife.training.judge_trainer import JudgeTrainer
 from modeling_cife.training.recipe import train
 
@@ -25,7 +25,7 @@ def test_the_judge_learns_findings_words_and_passages(make_model, processor, tmp
         Titled("Bridge is open", CLIP, "contradicted", ((10, 14),), CLIP.speech[1]),
         Titled("Host says good evening", CLIP, "supported", None, CLIP.speech[0]),
     ]
-    judge, rows = make_model().judge, list(encode_titles(titles, processor))
+    judge, rows = (model := make_model()).judge, deconfound(list(encode_titles(titles, model, processor)), model)
     JudgeTrainer(judge, rows, arguments(tmp_path, max_steps=-1), epochs=500, rate=0.02).train()
     found = judge(*(collate_claims(rows)[name] for name in CLAIM_TOKENS))
     assert found.findings.argmax(-1).tolist() == [Finding.CONTRADICTED, Finding.SUPPORTED]
@@ -33,9 +33,9 @@ def test_the_judge_learns_findings_words_and_passages(make_model, processor, tmp
     assert found.passages.argmax(-1).tolist() == [1, 0]
 
 
-def test_only_the_sentence_with_the_wrong_words_takes_a_false_titles_label(processor):
+def test_only_the_sentence_with_the_wrong_words_takes_a_false_titles_label(make_model, processor):
     post = Titled("Rain all day. Bridge is open", CLIP, "contradicted", ((24, 28),))
-    assert [row["wrong"].tolist() for row in encode_titles([post], processor)] == [[0, 0, 1]]
+    assert [row["wrong"].tolist() for row in encode_titles([post], make_model(), processor)] == [[0, 0, 1]]
 
 
 def test_a_users_posts_change_the_judge_and_nothing_else(make_model, processor, folders, tmp_path):

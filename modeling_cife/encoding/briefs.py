@@ -1,0 +1,73 @@
+"""The findings as the decoder reads them, and the options by which the model chooses among all that are laid out."""
+
+from collections.abc import Iterator
+
+from ..evidence.case import Brief, Case, citation, quotable
+from ..evidence.claims import MAX_WORDS
+from ..evidence.text import plain
+from ..labels import Part, Point, Segment
+from ..perception.observations import Observation
+
+INSTEAD_TOKENS = 10
+MAX_QUOTE_TOKENS = 96
+HEADINGS = {
+    Part.WRONG: "\nWrong:",
+    Part.INSTEAD: "\nInstead:",
+    Part.REST: "\nThe rest matches.",
+    Part.HOLDS: "\nHolds:",
+    Part.UNCONFIRMED: "\nUnconfirmed:",
+}
+
+# Runs of texts, each with its option. A run is tokenized as one, in its segment, and cut to `MAX_QUOTE_TOKENS`.
+Piece = tuple[Segment, list[tuple[str, int]]]
+
+
+def option(part: Part, index: int) -> int:
+    """A token's `choice_ids`. With 0 it always stays."""
+    return 1 + part + len(Part) * index
+
+
+def word_option(part: Part, claim: int, word: int) -> int:
+    return option(part, claim * MAX_WORDS + word)
+
+
+def given_brief(brief: Brief, evidence: list[Observation]) -> Iterator[Piece]:
+    """That of a training example, as the model would have chosen it from `every_brief`."""
+    yield _markup(_finding(brief.point))
+    for part, heading in HEADINGS.items():
+        if text := brief.parts.get(part):
+            yield _markup(heading)
+            if part != Part.REST:
+                yield Segment.MARKUP if part == Part.INSTEAD else Segment.TITLE, [(f" {text}", 0)]
+    for seen in evidence[:1]:
+        yield from _cited(seen, 0)
+
+
+def every_brief(case: Case) -> Iterator[Piece]:
+    yield from (_markup(_finding(point), option(Part.POINT, point)) for point in Point)
+    for part, heading in HEADINGS.items():
+        yield _markup(heading, option(Part.HEADING, part))
+        if part == Part.INSTEAD:  # the model writes over these
+            yield from (_markup(":", option(part, place)) for place in range(INSTEAD_TOKENS))
+        for claim, question in enumerate(case.questions if part not in (Part.INSTEAD, Part.REST) else ()):
+            words = question.claim.words
+            ends = [*(word.start for word in words[1:]), words[-1].end]
+            texts = (f" {plain(case.title[word.start : end])}" for word, end in zip(words, ends, strict=True))
+            yield Segment.TITLE, [(text, word_option(part, claim, place)) for place, text in enumerate(texts)]
+    for place, seen in enumerate(case.passages):
+        yield from _cited(seen, option(Part.CITATION, place))
+
+
+def _finding(point: Point) -> str:
+    return f"\nFinding: {point.name.lower().replace('_', ' ')}"
+
+
+def _cited(seen: Observation, choice: int) -> Iterator[Piece]:
+    lead_in, is_quoted = citation(seen)
+    yield _markup(f'\n{lead_in}: "' if is_quoted else f"\n{lead_in}", choice)
+    if is_quoted:
+        yield from ((Segment[seen.source.upper()], [(quotable(seen.text), choice)]), _markup('"', choice))
+
+
+def _markup(text: str, choice: int = 0) -> Piece:
+    return Segment.MARKUP, [(text, choice)]

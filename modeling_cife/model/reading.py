@@ -1,0 +1,98 @@
+"""All that the judge makes of a batch of posts: the verdicts, the wrong words, and what holds without them."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from ..configuration_cife import CifeConfig
+from ..encoding.claims import CLAIM_TOKENS, stack_padded
+from ..labels import Finding
+from .judge import Judge, JudgeOutput
+from .verdict import Judgement, Scales, decide_each, find
+
+
+@dataclass
+class Reading:
+    """A sentence that fails in only some clauses is read again without them, since its `rest` need not hold.
+
+    Each claim is a sentence of the title, with W words, and the post has P passages.
+    """
+
+    judgement: Judgement
+    word_scores: Tensor  # (B, C, W) the probability that a word is wrong or missing
+    passage_scores: Tensor  # (B, C, P) that a passage decides the claim
+    wrong: Tensor  # (B, C, W) whether a word is marked
+    in_rest: Tensor  # (B, C, W)
+    rest_findings: Tensor  # (B, C)
+    rest_passage_scores: Tensor  # (B, C, P)
+
+    @property
+    def word_findings(self) -> Tensor:
+        """(B, C, W): the finding on each word's clause."""
+        return torch.where(self.in_rest, self.rest_findings[..., None], self.judgement.findings[..., None])
+
+
+def read_posts(config: CifeConfig, judge: Judge, scales: Scales, post: dict[str, Tensor], objects: Tensor) -> Reading:
+    clauses, matches = post["claim_clauses"], post["claim_quotations"]  # (B, C, W)
+    first = _padded(judge.read(*(post[name] for name in CLAIM_TOKENS), objects), clauses)
+    judgement = decide_each(config, scales, first, post)
+    is_whole = (judgement.findings == Finding.UNRELATED) | (post["abstain"] >= 0)[:, None]
+    wrong = (mark_words(config, judgement.findings, first.words, matches) | is_whole[..., None]) & (clauses > 0)
+
+    has_failed = (judgement.findings == Finding.NOT_FOUND) | (judgement.findings == Finding.CONTRADICTED)
+    in_rest = has_failed[..., None] & (clauses > 0) & ~in_clause_with(wrong, clauses)
+    again = _padded(judge.read(*keep_words(post, in_rest), objects), clauses)
+    rest_matches = matches.masked_fill(~in_rest, 1)
+    rest_findings = find(config, again.findings, rest_matches.amin(-1))
+    wrong |= mark_words(config, rest_findings, again.words, rest_matches) & in_rest
+    scores = torch.where(in_rest, again.words, first.words)
+    rest_passages = pad(again.passages, (0, first.passages.shape[-1] - again.passages.shape[-1]))
+    return Reading(judgement, scores, first.passages, wrong, in_rest, rest_findings, rest_passages)
+
+
+def unread(judgement: Judgement, post: dict[str, Tensor]) -> Reading:
+    """That of a model without a judge."""
+    none = torch.zeros_like(post["claim_clauses"], dtype=torch.bool)
+    votes = none[..., :1].float()
+    return Reading(judgement, none.float(), votes, none, none, judgement.findings, votes)
+
+
+def mark_words(config: CifeConfig, findings: Tensor, scores: Tensor, matches: Tensor) -> Tensor:
+    """A quotation that was not heard, and the words that are at least half as likely to be wrong as any."""
+    unheard = (matches <= config.heard_above) & (findings != Finding.CONTRADICTED)[..., None]
+    bar = torch.where(unheard.any(-1), 1, scores.amax(-1))[..., None] / 2
+    has_fault = (findings != Finding.SUPPORTED) & (findings != Finding.NO_CLAIM)
+    return ((scores >= bar) | unheard) & has_fault[..., None]
+
+
+def in_clause_with(marked: Tensor, clauses: Tensor) -> Tensor:
+    """(..., W): whether a word's clause has a `marked` one."""
+    return ((clauses[..., :, None] == clauses[..., None, :]) & marked[..., None, :]).any(-1)
+
+
+def keep_words(post: dict[str, Tensor], words: Tensor) -> list[Tensor]:
+    """`CLAIM_TOKENS` with only those `words` (B, C, W) of each claim. A claim that has none left is padding."""
+    parts = post["claim_parts"]
+    is_kept = pad(words, (1, 0), value=True).gather(-1, parts.clamp(min=0))
+    is_kept &= post["claim_mask"].bool() & words.any(-1, keepdim=True)
+    order = is_kept.long().argsort(dim=-1, stable=True, descending=True)
+    return [(post[name] * is_kept).gather(-1, order) for name in CLAIM_TOKENS]
+
+
+def replace_words(tokens: list[Tensor], words: range, replacements: list[list[int]]) -> list[Tensor]:
+    """One claim's `CLAIM_TOKENS` (T,), once with each replacement in place of those `words`."""
+    (places,) = ((tokens[2] > words.start) & (tokens[2] <= words.stop)).nonzero(as_tuple=True)
+    start, end = (int(places[0]), int(places[-1]) + 1) if len(places) else (0, 0)
+    rows = [(ids, [1] * len(ids), [1 + words.start] * len(ids)) for ids in replacements]
+    return [
+        stack_padded([torch.cat([old[:start], old.new_tensor(row[part]), old[end:]]) for row in rows])
+        for part, old in enumerate(tokens)
+    ]
+
+
+def _padded(read: JudgeOutput, clauses: Tensor) -> JudgeOutput:
+    return JudgeOutput(
+        None, read.findings, pad(read.words, (0, clauses.shape[-1] - read.words.shape[-1])), read.passages
+    )
