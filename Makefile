@@ -1,33 +1,42 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 
 .PHONY: demo test lint starter judge
 
 demo: .venv/installed
-	$(BIN)/cife explain examples/sample.mp4 --title "Rocket launch goes ahead on schedule in calm weather"
+	"$(BIN)/cife" explain examples/sample.mp4 --title "Rocket launch goes ahead on schedule in calm weather"
 
 test: lint
-	$(BIN)/pytest
+	"$(BIN)/pytest" --numprocesses 2
 
 lint: .venv/installed
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/lint-imports"
+	"$(BIN)/mypy"
 
 # DATA holds fmnv/, objects/, claims/, posts/ and videos/, as docs/training.md describes them.
 DATA ?= ../shared/data
-JUDGE := --data $(DATA)/fmnv --judge_data $(DATA) --judge_rows 0 --fresh_judge --output_dir build/starter --save_half
+TRAIN := "$(BIN)/python" examples/train.py --data $(DATA)/fmnv --judge_data $(DATA) --judge_rows 0 --fresh_judge \
+	--output_dir build/starter --save_half
+KEEP := "$(BIN)/python" -c "import glob, shutil; \
+	[shutil.copy(f, 'modeling_cife/starter') for kind in ('json', 'safetensors') for f in glob.glob('build/starter/*.' + kind)]"
+
 starter: .venv/installed
-	$(BIN)/python examples/train.py --config hub_configs/cife-mrgt $(JUDGE) \
-		--boxes $(DATA)/objects --num_train_epochs 2 --fake_repeats 3 --save_steps 190
-	cp build/starter/*.json build/starter/model.safetensors modeling_cife/starter/
+	$(TRAIN) --config hub_configs/cife-mrgt --boxes $(DATA)/objects --num_train_epochs 2 --fake_repeats 3 --counterfactuals 2
+	$(KEEP)
 
 # The starter's judge alone.
 judge: .venv/installed
-	$(BIN)/python examples/train.py --config starter --judge_only $(JUDGE)
-	cp build/starter/*.json build/starter/model.safetensors modeling_cife/starter/
+	$(TRAIN) --config starter --judge_only
+	$(KEEP)
 
 .venv/installed: setup.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[test]"
-	touch $@
+	"$(BIN)/python" -m pip install --quiet --editable ".[test]"
+	"$(BIN)/python" -c "open('$@', 'w').write('installed')"

@@ -27,13 +27,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         from modeling_cife.evidence.text import one_line
         from modeling_cife.perception.store import PREPARED_FOLDER
 
-        command = import_module(f"modeling_cife.app.{arguments.command}")
-
     if isinstance(sys.stdout, TextIOWrapper):  # a title may hold what the terminal's encoding lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     for name, default in (("model", STARTER), ("cache", PREPARED_FOLDER)):
         setattr(arguments, name, getattr(arguments, name, None) or str(default))
     try:
+        with _leaving_on_interrupt():
+            command = import_module(f"modeling_cife.app.{arguments.command}")
         return command.run(arguments)
     except (InputError, OSError) as error:
         print(f"cife: {one_line(str(error))}", file=sys.stderr)

@@ -7,7 +7,7 @@ import logging
 from importlib import import_module
 from typing import Any
 
-from transformers import AutoConfig, AutoModel, AutoProcessor
+from transformers import AutoConfig, AutoModel, AutoProcessor, AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .checkpoints import STARTER
@@ -16,7 +16,7 @@ from .errors import InputError
 from .labels import TASK
 from .modeling_cife import CifeForExplanationGeneration
 from .pipeline_cife import CifePipeline
-from .processing_cife import CifeProcessor
+from .processing_cife import CifeProcessor, CifeTokenizer
 
 __all__ = [
     "STARTER",
@@ -33,6 +33,7 @@ __all__ = [
 AutoConfig.register(CifeConfig.model_type, CifeConfig)
 AutoModel.register(CifeConfig, CifeForExplanationGeneration)
 AutoProcessor.register(CifeConfig, CifeProcessor)
+AutoTokenizer.register(CifeConfig, CifeTokenizer)
 PIPELINE_REGISTRY.register_pipeline(
     TASK, CifePipeline, AutoModel, default={"model": (str(STARTER), None)}, type="multimodal"
 )

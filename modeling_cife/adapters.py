@@ -7,6 +7,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 from transformers import AutoConfig, GenerationConfig, PreTrainedModel
+from transformers.utils import find_adapter_config_file
 
 from . import checkpoints
 from .backbones import BACKBONES, Backbone
@@ -16,10 +17,21 @@ from .errors import InputError
 from .formats import CHECKPOINT_VERSION
 from .hub.sharing import AUTO_MAP, Shareable, saved
 from .kernels import use_onednn
+from .model.lora import add_lora, as_held, as_stored, remove_lora, save_for_peft
 from .model.migration import migrate
-from .pretrained import HUB_OPTIONS, fetch, fetch_with, load_tokenizer, quiet
+from .pretrained import PLACE_OPTIONS, fetch, fetch_with, load_tokenizer, quiet
 
 Adapter = tuple[CifeConfig, GenerationConfig, dict[str, Tensor]]
+# Options that say how to read a checkpoint, which is one small safetensors file and so is always read one way.
+READING_OPTIONS = (
+    "trust_remote_code",
+    "code_revision",
+    "use_safetensors",
+    "weights_only",
+    "low_cpu_mem_usage",
+    "name_or_path",
+)
+BY_TOKEN = ("shared.weight", "embed_tokens.weight", "lm_head.weight", "final_logits_bias")
 
 
 class CifePreTrainedModel(Shareable, PreTrainedModel):
@@ -33,14 +45,33 @@ class CifePreTrainedModel(Shareable, PreTrainedModel):
     def __init__(self, config: CifeConfig, base: Any = None) -> None:
         super().__init__(config)
         if base is None:
-            base = BACKBONES[config.backbone].auto_class.from_config(config.text_config)
+            base = BACKBONES[config.backbone].auto_class.from_config(deepcopy(config.text_config))
         self._adapters: dict[str, Adapter] = {}
-        self._adapter_name = "default"
+        self._adapter_name, self.is_dtype_chosen = "default", False
         self._assemble(base)
+        self._base_sample = checkpoints.sample(base)
 
     @property
     def device(self) -> torch.device:
         return checkpoints.input_device(self.backbone.base)
+
+    def get_input_embeddings(self) -> Any:
+        return self.backbone.base.get_input_embeddings()
+
+    def set_input_embeddings(self, value: Any) -> None:
+        self.backbone.base.set_input_embeddings(value)
+
+    def get_output_embeddings(self) -> Any:
+        return self.backbone.base.get_output_embeddings()
+
+    def set_output_embeddings(self, new_embeddings: Any) -> None:
+        self.backbone.base.set_output_embeddings(new_embeddings)
+
+    def resize_token_embeddings(self, new_num_tokens: int | None = None, *args: Any, **kwargs: Any) -> Any:
+        """From then on a checkpoint holds the embeddings too."""
+        embeddings = self.backbone.base.resize_token_embeddings(new_num_tokens, *args, **kwargs)
+        self.config.num_embeddings = embeddings.num_embeddings if new_num_tokens else self.config.num_embeddings
+        return embeddings
 
     def build(self, base: Any) -> None:
         """Make `backbone` and the modules around it."""
@@ -60,7 +91,8 @@ class CifePreTrainedModel(Shareable, PreTrainedModel):
             checkpoints.size_judge(config)
         base = checkpoints.load_base(config, **options)
         config.trained_on, config.base_digest = config.base_model, checkpoints.digest(base)
-        return cls(config, base).train()
+        (model := cls(config, base)).is_dtype_chosen = options.get("dtype") not in (None, "auto")
+        return model.train()
 
     @classmethod
     def from_pretrained(cls, name: str | os.PathLike[str], config: Any = None, **kwargs: Any) -> Any:  # type: ignore[override]
@@ -68,9 +100,11 @@ class CifePreTrainedModel(Shareable, PreTrainedModel):
         options = {option: kwargs.pop(option) for option in BASE_OPTIONS if option in kwargs}
         if (dtype := kwargs.pop("dtype", None) or kwargs.pop("torch_dtype", None)) not in (None, "auto"):
             options["dtype"] = dtype
+        with_report, added = kwargs.pop("output_loading_info", False), dict(kwargs.pop("adapter_kwargs", None) or {})
+        adapter_name, adapter = kwargs.pop("adapter_name", "default"), added.pop("_adapter_model_path", None)
         config, decoding, weights = _read(name, config, **kwargs)
         fetch_with([config.base_model, config.judge_model], kwargs)
-        if config.lora_rank:
+        if not config.saves_base:
             checkpoints.check_base(config, config.base_model, checkpoints.base_architecture(config))
             base = checkpoints.load_base(config, **options)
             checkpoints.check_base(config, config.base_model, base.config, base)
@@ -78,46 +112,67 @@ class CifePreTrainedModel(Shareable, PreTrainedModel):
             base = checkpoints.load_base(config, weights, **options)
         model = cls(config, base).eval()
         report = model._fill(decoding, weights)
-        return (model, report) if kwargs.get("output_loading_info") else model
+        model.is_dtype_chosen = "dtype" in options
+        if adapter:  # the Auto classes were given a PEFT adapter of this checkpoint
+            model.load_adapter(adapter, adapter_name, adapter_kwargs=added)
+        return (model, report) if with_report else model
 
     @classmethod
     def check_checkpoint(cls, name: str | os.PathLike[str], **kwargs: Any) -> Adapter:
         """Read a checkpoint and see that it is whole, without loading its base model."""
         config, _, weights = adapter = _read(name, **kwargs)
         with torch.device("meta"):
-            checkpoints.check_whole(str(name), list(cls(deepcopy(config))._own_weights().keys() - weights))
+            empty = cls(deepcopy(config))
+        checkpoints.check_whole(
+            str(name), list(empty._own_weights().keys() - empty._tied_weights_keys - weights.keys())
+        )
         return adapter
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], **kwargs: Any) -> None:  # type: ignore[override]
         """One file, under the names that the weights have here, whatever they are called in the base's repository."""
-        self.config.auto_map = AUTO_MAP
+        if getattr(self, "peft_config", None):  # a user's adapter is saved alone, as for any model
+            return super().save_pretrained(save_directory, **kwargs)
+        # Such as by merging an adapter into it, or by training it.
+        self.config.holds_base |= checkpoints.has_changed(self.backbone.base, self._base_sample)
+        self.config.auto_map, weights = AUTO_MAP, kwargs.get("state_dict") or self.state_dict()
+        kwargs["state_dict"] = as_stored({key: value for key, value in weights.items() if self._is_saved(key)})
         fixed: Any = {"save_original_format": False, "max_shard_size": "1TB", "push_to_hub": False}
         with quiet():
             super().save_pretrained(save_directory, **kwargs | fixed)
         saved(save_directory, kwargs)
+
+    def save_peft_adapter(self, save_directory: str | os.PathLike[str]) -> None:
+        """The checkpoint's LoRA alone, for `PeftModel.from_pretrained` on the base model."""
+        self._need_lora("saved")
+        save_for_peft(self.backbone.base, self.config, save_directory)
 
     def merge_and_unload(self) -> Self:
         """Fold LoRA into the base model, which is faster to run. Saving then writes the base model too."""
         self._need_lora("merged")
         if getattr(self.backbone.base, "is_quantized", False):
             raise InputError("merging into a quantized model would change its output; load it unquantized first")
-        checkpoints.remove_lora(self.backbone.base, merge=True)
-        self.config.lora_rank, self._keys_to_ignore_on_save, self._adapters = 0, set(), {}
+        remove_lora(self.backbone.base, merge=True)
+        self.config.lora_rank, self._adapters = 0, {}
         return self
 
-    def load_adapter(self, name: str | os.PathLike[str], adapter_name: str, **kwargs: Any) -> None:  # type: ignore[override]
-        """Read another checkpoint of the same base model, for `set_adapter`. The first one is called `default`."""
+    def load_adapter(self, name: str | os.PathLike[str], adapter_name: str = "default", **kwargs: Any) -> Any:  # type: ignore[override]
+        """Add a PEFT adapter. Or read another checkpoint of the same base model; this one is `default`."""
+        place = kwargs.get("adapter_kwargs") or kwargs
+        if find_adapter_config_file(str(name), **{key: place[key] for key in PLACE_OPTIONS if place.get(key)}):
+            return super().load_adapter(str(name), adapter_name, use_safetensors=True, **kwargs)
         self._need_lora("swapped")
         if adapter_name in (self._adapter_name, *self._adapters):
             raise InputError(f"an adapter is already called {adapter_name!r}")
         config = (adapter := self.check_checkpoint(name, **kwargs))[0]
         checkpoints.check_base(config, self.config.base_model, self.backbone.base.config, self.backbone.base)
-        if config.backbone != self.config.backbone or not config.lora_rank:
+        if config.backbone != self.config.backbone or config.saves_base:
             raise InputError(f"{name} is not a LoRA adapter of {self.config.backbone}, as {self.name_or_path} is")
         self._adapters[adapter_name] = adapter
 
     def set_adapter(self, adapter_name: str) -> None:  # type: ignore[override]
-        """Swap LoRA, the CIFE modules, the dictionaries and the config. The base model stays loaded."""
+        """For a checkpoint, swap LoRA, the modules, the dictionaries and the config. The base model stays loaded."""
+        if isinstance(adapter_name, list) or adapter_name in getattr(self, "peft_config", ()):
+            return super().set_adapter(adapter_name)
         if adapter_name == self._adapter_name:
             return
         if adapter_name not in self._adapters:
@@ -125,28 +180,37 @@ class CifePreTrainedModel(Shareable, PreTrainedModel):
         self._adapters[self._adapter_name] = self.config, self.generation_config, self._own_weights()
         self.config, decoding, weights = self._adapters.pop(adapter_name)
         self._adapter_name, self.name_or_path = adapter_name, self.config.name_or_path
-        checkpoints.remove_lora(base := self.backbone.base, merge=False)
+        remove_lora(base := self.backbone.base, merge=False)
         self._assemble(base)
         self.train(self.training)._fill(decoding, weights)
 
+    def load_state_dict(self, state_dict: Any, *args: Any, **kwargs: Any) -> Any:
+        """The Trainer resumes from a checkpoint's file as it is."""
+        report = super().load_state_dict(
+            state_dict if getattr(self, "peft_config", None) else as_held(state_dict), *args, **kwargs
+        )
+        report.missing_keys[:] = filter(self._is_saved, report.missing_keys)
+        return report
+
     def _assemble(self, base: Any) -> None:
+        if self.config.num_embeddings:
+            base.resize_token_embeddings(self.config.num_embeddings, mean_resizing=False)
         prefix = checkpoints.base_prefix(self.config)
         use_onednn(base)
         self.build(base)
         self.generation_config = self.backbone.default_decoding(self.config.pad_token_id)
         self._tied_weights_keys = {prefix + key: prefix + value for key, value in base.all_tied_weights_keys.items()}
         self.all_tied_weights_keys = dict(self._tied_weights_keys)
-        self._no_split_modules, self._keys_to_ignore_on_save = base._no_split_modules, set()
+        self._no_split_modules, self._keys_to_ignore_on_save = base._no_split_modules, None
         if self.config.lora_rank:
-            checkpoints.add_lora(base, self.config)
-            self._keys_to_ignore_on_save = {k for k in self.state_dict() if k.startswith(prefix) and "lora_" not in k}
+            add_lora(base, self.config)
         if hasattr(base, "hf_device_map"):
             self.hf_device_map = base.hf_device_map
         self._place(self.device)
 
     def _fill(self, decoding: GenerationConfig, weights: dict[str, Tensor]) -> dict[str, Any]:
-        own = self._own_weights()
-        checkpoints.check_whole(self.name_or_path, list(own.keys() - weights))
+        own = self._own_weights().keys() - self._tied_weights_keys
+        checkpoints.check_whole(self.name_or_path, list(own - weights.keys()))
         try:
             self.load_state_dict({key: weights[key] for key in own}, strict=False)
         except RuntimeError as error:
@@ -156,8 +220,15 @@ class CifePreTrainedModel(Shareable, PreTrainedModel):
         return {"missing_keys": set(), "unexpected_keys": weights.keys() - self.state_dict(), "mismatched_keys": set()}
 
     def _own_weights(self) -> dict[str, Tensor]:
-        prefix = checkpoints.base_prefix(self.config)
-        return {key: value for key, value in self.state_dict().items() if "lora_" in key or not key.startswith(prefix)}
+        return {key: value for key, value in self.state_dict().items() if self._is_own(key)}
+
+    def _is_saved(self, key: str) -> bool:
+        return self.config.saves_base or self._is_own(key)
+
+    def _is_own(self, key: str) -> bool:
+        """Whether a weight is no part of the base model as it was published."""
+        is_resized = self.config.num_embeddings and key.endswith(BY_TOKEN)
+        return bool(is_resized) or "lora_" in key or not key.startswith(checkpoints.base_prefix(self.config))
 
     def _place(self, where: torch.device | torch.dtype) -> None:
         """Move or cast all but the base model, which may be spread over devices or quantized."""
@@ -172,14 +243,13 @@ class CifePreTrainedModel(Shareable, PreTrainedModel):
 
 def _read(name: str | os.PathLike[str], config: Any = None, **kwargs: Any) -> Adapter:
     """`kwargs` say where the checkpoint is, or change its config."""
-    place = {
-        option: kwargs.pop(option)
-        for option in (*HUB_OPTIONS, "force_download", "revision", "subfolder")
-        if kwargs.get(option)
-    }
+    place = {option: value for option in PLACE_OPTIONS if (value := kwargs.pop(option, None))}
     decoding = kwargs.pop("generation_config", None)
-    if not isinstance(config, CifeConfig):
-        config, _ = CifeConfig.from_pretrained(config or name, return_unused_kwargs=True, **place, **kwargs)
-    config, weights = deepcopy(config), checkpoints.read_weights(str(name), **place)
-    config.name_or_path = str(name)
-    return config, decoding or GenerationConfig.from_pretrained(name, **place), migrate(config, weights)
+    changes = {key: value for key, value in kwargs.items() if not key.startswith("_") and key not in READING_OPTIONS}
+    config = deepcopy(config) if isinstance(config, CifeConfig) else CifeConfig.from_pretrained(config or name, **place)
+    if unknown := [key for key in changes if not hasattr(config, key)]:
+        raise TypeError(f"from_pretrained() got an unexpected keyword argument {unknown[0]!r}")
+    config.update(changes | {"name_or_path": str(name)})
+    config.check_choices()
+    weights = as_held(migrate(config, checkpoints.read_weights(str(name), **place)))
+    return config, decoding or GenerationConfig.from_pretrained(name, **place), weights

@@ -1,12 +1,11 @@
 """Reading the tensors of a checkpoint, and the base model that a LoRA checkpoint leaves out."""
 
 import hashlib
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, inject_adapter_in_model
-from peft.tuners.lora import LoraLayer
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
@@ -16,12 +15,12 @@ from transformers.utils import SAFE_WEIGHTS_NAME, cached_file, is_bitsandbytes_a
 from .backbones import BACKBONES
 from .configuration_cife import CifeConfig
 from .errors import InputError
-from .hardware import fastest_dtype
+from .hardware import best_device, fastest_dtype
 from .pretrained import fetch, quiet
 
 STARTER = Path(__file__).parent / "starter"
 BASE_OPTIONS = ("attn_implementation", "device_map", "max_memory", "offload_folder", "quantization_config")
-DIGEST_ROWS = 2000
+DIGEST_ROWS, SAMPLED_WEIGHTS = 2000, 256
 
 
 def read_weights(name: str, **hub_options: Any) -> dict[str, Tensor]:
@@ -58,11 +57,20 @@ def size_judge(config: CifeConfig) -> None:
 def load_base(config: CifeConfig, weights: dict[str, Tensor] | None = None, **options: Any) -> Any:
     """The base model, from a full checkpoint's `weights` or else from its own repository."""
     auto_class = BACKBONES[config.backbone].auto_class
-    options = {"config": config.text_config, "dtype": config.dtype or torch.float32} | options
+    options = {
+        "config": deepcopy(config.text_config),
+        "dtype": _usable(config.dtype or torch.float32, options),
+    } | options
     if weights is None:
         return fetch(auto_class, config.base_model, use_safetensors=True, **options)
+    if config.num_embeddings:
+        options["config"].get_text_config().vocab_size = config.num_embeddings
     prefix = base_prefix(config)
-    own = {key.removeprefix(prefix): value for key, value in weights.items() if key.startswith(prefix)}
+    own = {
+        key.removeprefix(prefix): value
+        for key, value in weights.items()
+        if key.startswith(prefix) and "lora_" not in key
+    }
     with quiet():
         load = auto_class._model_mapping[type(config.text_config)].from_pretrained
         base, report = load(None, state_dict=own, output_loading_info=True, **options)
@@ -70,12 +78,19 @@ def load_base(config: CifeConfig, weights: dict[str, Tensor] | None = None, **op
     return base
 
 
+def _usable(dtype: Any, options: dict[str, Any]) -> Any:
+    """A recipe's bfloat16 gives way to float16 on a GPU that lacks it."""
+    place = options.get("device_map")
+    device = place if isinstance(place, str) and place.partition(":")[0] in ("cpu", "cuda", "mps") else best_device()
+    return fastest_dtype(device) if dtype == torch.bfloat16 and device != "cpu" else dtype
+
+
 def loading_options(in_4bit: bool, device_map: str | None, device: str) -> dict[str, Any]:
     """What the commands' flags ask of the base model's loader."""
     if not in_4bit:
         return {"device_map": device_map} if device_map else {}
     if not is_bitsandbytes_available():
-        raise InputError("4-bit loading needs bitsandbytes: pip install bitsandbytes")
+        raise InputError('4-bit loading needs bitsandbytes: pip install "modeling-cife[4bit]"')
     quantization = BitsAndBytesConfig(
         load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=fastest_dtype(device)
     )
@@ -113,15 +128,14 @@ def digest(base: Any) -> str:
     return hashlib.sha256(rows.signbit().cpu().numpy().tobytes()).hexdigest()[:16]
 
 
-def add_lora(base: Any, config: CifeConfig) -> None:
-    targets = BACKBONES[config.backbone].lora_targets
-    inject_adapter_in_model(LoraConfig(r=config.lora_rank, lora_alpha=config.lora_alpha, target_modules=targets), base)
+def sample(base: Any) -> dict[str, Tensor]:
+    """The first few values of each of its plain weights. Quantized, offloaded and sharded ones are left out."""
+    return {
+        name: weight.detach().flatten()[:SAMPLED_WEIGHTS].to("cpu", copy=True)
+        for name, weight in base.named_parameters()
+        if type(weight) is torch.nn.Parameter and not weight.is_meta and "lora_" not in name
+    }
 
 
-def remove_lora(base: Any, merge: bool) -> None:
-    for name, layer in list(base.named_modules()):
-        if isinstance(layer, LoraLayer):
-            if merge:
-                layer.merge()
-            base.set_submodule(name, layer.get_base_layer())
-    vars(base).pop("peft_config", None)
+def has_changed(base: Any, before: dict[str, Tensor]) -> bool:
+    return any(not torch.equal(now, before[name].to(now)) for name, now in sample(base).items() if name in before)

@@ -29,6 +29,8 @@ class CifeConfig(Shareable, PreTrainedConfig):
         trained_on: What `base_model` was in training. It may since have been pointed at a copy.
         base_digest: Tells that model from others of its shape.
         lora_rank: With 0 the whole base model is trained and saved. Otherwise a checkpoint leaves it out.
+        holds_base: Whether a checkpoint holds the base model even so, because its weights were changed.
+        num_embeddings: The size to which the base model's vocabulary was changed, if it was.
         detector: The detector that the object dictionary and the predictor were built for.
         region_size: The width of that detector's region features.
         object_labels: That detector's classes.
@@ -62,6 +64,11 @@ class CifeConfig(Shareable, PreTrainedConfig):
 
     model_type = "cife"
     sub_configs_defaults = {"text_config": SubConfigSpec(config_class=AutoConfig, model_type="bart")}  # noqa: RUF012
+    # The Trainer gathers what is left, which is the logits.
+    keys_to_ignore_at_inference = [  # noqa: RUF012
+        *("scores", "aspect_scores", "verdicts", "row_losses", "doubts", "findings", "word_scores", "passage_scores"),
+        *("wrong", "in_rest", "rest_findings", "rest_passage_scores", "leads"),
+    ]
 
     format_version: int = CHECKPOINT_VERSION
     backbone: str = "mrgt"
@@ -71,6 +78,8 @@ class CifeConfig(Shareable, PreTrainedConfig):
     base_digest: str = ""
     lora_rank: int = 16
     lora_alpha: int = 32
+    holds_base: bool = False
+    num_embeddings: int = 0
     use_graph: bool = True
     graph_gate: float | None = 0.1
     view_dropout: float = 0.1
@@ -127,6 +136,10 @@ class CifeConfig(Shareable, PreTrainedConfig):
         for name, choices in CHOICES.items():
             if getattr(self, name) not in choices:
                 raise InputError(f"the {name} {getattr(self, name)!r} is not one of {', '.join(choices)}")
+
+    @property
+    def saves_base(self) -> bool:
+        return self.holds_base or not self.lora_rank
 
     @property
     def is_vision_language(self) -> bool:

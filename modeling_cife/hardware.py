@@ -2,12 +2,14 @@
 
 import torch
 
+AMPERE = 8
+
 
 def has_bfloat16(device: str | torch.device) -> bool:
     """Whether the device computes in bfloat16. Where it is emulated, it is slower than float32."""
     kind = torch.device(device).type
     if kind == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.version.hip) or torch.cuda.get_device_capability(device)[0] >= AMPERE
     return kind == "cpu" and any(torch.cpu.get_capabilities().get(name) for name in ("avx512_bf16", "amx_bf16"))
 
 

@@ -7,12 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from transformers import GenerationConfig, GenerationMixin, LogitsProcessorList
-from transformers.utils import ModelOutput
+from transformers.utils import ModelOutput, can_return_tuple
 
 from .adapters import CifePreTrainedModel
 from .backbones import BACKBONES
 from .backbones.base import Adjustment, Encoded, Tokens
 from .encoding.briefs import INSTEAD_TOKENS
+from .encoding.padding import OWN_INPUTS, VECTORS
 from .encoding.posts import POST_INPUTS
 from .errors import InputError
 from .grounding import Grounded, token_bytes
@@ -24,7 +25,7 @@ from .model.choosing import keep_chosen
 from .model.correcting import CANDIDATES, corrected
 from .model.judge import Judge
 from .model.reader import Reader, with_reader
-from .model.reading import Reading, read_posts, unread
+from .model.reading import Reading, judge_loss, read_posts, unread
 from .model.verdict import Judgement, Scales, no_verdict
 from .pretrained import load_tokenizer
 
@@ -33,7 +34,7 @@ TOKENS_PER_CATEGORY = 4
 
 @dataclass
 class CifeOutput(ModelOutput):
-    """`logits` are the explanation's. `memory` is `F + E_I` and the condition.
+    """`logits` are the explanation's. With the hidden states comes `memory`, which is `F + E_I` and the condition.
 
     `row_losses` is each explanation's cross-entropy, summed over its tokens. `doubts` has the `Doubt` of an unsure
     verdict, and `findings` (B, C) each claim's `Finding`. The other fields on claims are those of `Reading`. The
@@ -57,6 +58,13 @@ class CifeOutput(ModelOutput):
     rest_findings: Tensor | None = None
     rest_passage_scores: Tensor | None = None
     leads: Tensor | None = None
+    encoder_hidden_states: tuple[Tensor, ...] | None = None
+    encoder_attentions: tuple[Tensor, ...] | None = None
+    decoder_hidden_states: tuple[Tensor, ...] | None = None
+    decoder_attentions: tuple[Tensor, ...] | None = None
+    cross_attentions: tuple[Tensor, ...] | None = None
+    hidden_states: tuple[Tensor, ...] | None = None  # this and the next are a vision-language model's
+    attentions: tuple[Tensor, ...] | None = None
 
 
 @dataclass
@@ -65,7 +73,9 @@ class _Judged(Adjustment):
     state_logits: Tensor
     judgement: Judgement
 
-    def output(self, reading: Reading, choices: list[Choice], **fields: Tensor | None) -> CifeOutput:
+    def output(self, reading: Reading, choices: list[Choice], with_memory: bool | None, **fields: Any) -> CifeOutput:
+        if with_memory:
+            fields |= {"memory": self.encoded.states + self.residual + self.condition, "memory_mask": self.encoded.mask}
         return CifeOutput(
             **{name: value for name, value in vars(reading).items() if name != "judgement"},
             leads=reading.rest_findings.new_tensor([choice.passage for choice in choices]),
@@ -74,8 +84,6 @@ class _Judged(Adjustment):
             verdicts=self.judgement.verdicts,
             doubts=self.judgement.doubts,
             findings=self.judgement.findings,
-            memory=self.encoded.states + self.residual + self.condition,
-            memory_mask=self.encoded.mask,
             **fields,
         )
 
@@ -101,10 +109,9 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
             config.ieam_dropout,
             pooled=config.ieam_reading == "prototypes",
         )
-        self.reader = Reader(hidden, words.num_embeddings)
+        self.reader = Reader(hidden, config.text_config.get_text_config().vocab_size)  # type: ignore[union-attr]
         if config.use_verdict:
-            # It trains by a loss of its own, on claims. No gradient of an explanation reaches it.
-            self.judge, self.scales = Judge(config).requires_grad_(False), Scales()
+            self.judge, self.scales = Judge(config), Scales()  # no gradient of an explanation reaches these
         self.verdict_embedding = nn.Embedding(len(Verdict), hidden)
         self.reason_embedding = nn.Embedding(len(Reason), hidden)
         self.style_embedding = nn.Embedding(2, hidden)  # 1: as the annotations are written; 0: quoting the evidence
@@ -115,48 +122,92 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
         if self.frame_projection:
             nn.init.normal_(self.frame_projection.weight, std=0.04)
 
+    @can_return_tuple
     def forward(
         self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        segment_ids: Tensor | None = None,
+        word_ids: Tensor | None = None,
+        token_categories: Tensor | None = None,
+        choice_ids: Tensor | None = None,
+        region_features: Tensor | None = None,
+        region_probabilities: Tensor | None = None,
+        frame_features: Tensor | None = None,
+        claim_ids: Tensor | None = None,
+        claim_mask: Tensor | None = None,
+        claim_parts: Tensor | None = None,
+        claim_clauses: Tensor | None = None,
+        claim_quotations: Tensor | None = None,
+        captions: Tensor | None = None,
+        signals: Tensor | None = None,
+        leads: Tensor | None = None,
+        similarities: Tensor | None = None,
+        annotated: Tensor | None = None,
+        abstain: Tensor | None = None,
+        pixel_values: Tensor | None = None,
+        pixel_attention_mask: Tensor | None = None,
+        image_grid_thw: Tensor | None = None,
+        mm_token_type_ids: Tensor | None = None,
         labels: Tensor | None = None,
         decoder_input_ids: Tensor | None = None,
+        classes: Tensor | None = None,
         conditions: Tensor | None = None,
-        class_labels: Tensor | None = None,
         own_rows: Tensor | None = None,
-        label_count: Tensor | None = None,
-        **inputs: Any,
+        token_counts: Tensor | None = None,
+        output_attentions: bool | None = None,
+        output_hidden_states: bool | None = None,
+        **kwargs: Any,
     ) -> CifeOutput:
-        """
+        """The arguments up to `labels` come from `CifeProcessor`, the last four for a vision-language model alone.
+
         Args:
-            inputs: All that `CifeProcessor` returns for the posts.
             labels: The reference explanation. It reaches neither F nor the verdict.
-            conditions: (B, 2), the `Verdict` and `Reason` to explain. By default, the model's own.
-            class_labels: 0 for an honest post, else 1 + its aspect.
+            classes: 0 for an honest post, else 1 + its aspect. They train the judge and the reader.
+            conditions: (B, 2), the `Verdict` and `Reason` to explain. By default by `classes`, or the model's own.
             own_rows: Each training row's entry in the aspect dictionary, which is hidden from it, or -1.
-            label_count: What to divide the tokens' losses by. By default, their number in this batch.
+            token_counts: (B,), each what to divide the tokens' losses by. By default, their number in this batch.
         """
-        post = _take_post(inputs)
+        given = {name: value for name, value in locals().items() if isinstance(value, Tensor)}
+        post, inputs = _take_post(given), {name: given[name] for name in OWN_INPUTS if name in given}
+        asked = {"output_attentions": output_attentions, "output_hidden_states": output_hidden_states}
+        asked = {
+            name: True for name, value in asked.items() if (getattr(self.config, name) if value is None else value)
+        }
         if labels is not None and decoder_input_ids is None:
-            start = self.generation_config.decoder_start_token_id or 0
-            decoder_input_ids = nn.functional.pad(labels[:, :-1], (1, 0), value=start)
-            decoder_input_ids[decoder_input_ids == IGNORE] = self.config.pad_token_id or 0
+            decoder_input_ids = self.prepare_decoder_input_ids_from_labels(labels)
+        conditions = _conditions(classes) if conditions is None and classes is not None else conditions
+
         # IVOD names the objects. The judge reads them with each claim, and its heads read F + E_I: the verdict.
         objects = self.name_objects(post["region_features"], post["region_probabilities"])
         reading, choices = self._judge(post, objects)
         # The base model reads the findings with X_I, IEAM adjusts its F too, and the decoder argues the verdict.
-        post, inputs = self._keep(post, inputs, choices)
-        adjust = partial(self._adjust, post, reading.judgement, conditions, own_rows)
-        judged, logits = self.backbone.decode(self._embed(post), adjust, decoder_input_ids, **inputs)
+        kept, inputs = self._keep(post, inputs, choices)
+        tokens = replace(self._embed(kept), asked=asked)  # type: ignore[arg-type]
+        adjust = partial(self._adjust, kept, reading.judgement, conditions, own_rows)
+        with self.backbone.showing_attention("output_attentions" in asked):
+            judged, logits = self.backbone.decode(tokens, adjust, decoder_input_ids, **inputs)
 
         losses, row_losses = [], None
         if labels is not None and logits is not None:
             row_losses = weighted = _cross_entropy(logits.flatten(0, 1), labels.flatten()).view_as(labels).sum(1)
             if self.config.has_ieam and self.config.ieam_reading == "reweighted" and own_rows is not None:
-                weighted = row_losses * self.ieam.row_weights(own_rows)
-            losses.append(weighted.sum() / (labels.ne(IGNORE).sum() if label_count is None else label_count))
-        if class_labels is not None and self.config.use_verdict:
-            losses.append(self.config.reader_loss_weight * _cross_entropy(judged.state_logits, class_labels).mean())
-        loss = sum(losses, judged.encoded.loss) if losses else None
-        return judged.output(reading, choices, loss=loss, logits=logits, row_losses=row_losses)  # type: ignore[arg-type]
+                weighted = row_losses * self.ieam.row_weights(own_rows).to(row_losses)
+            count = labels.ne(IGNORE).sum().clamp(min=1) if token_counts is None else token_counts.mean()
+            losses.append((weighted.sum() / count).to(objects.device))
+        if classes is not None and self.config.use_verdict:
+            losses.append(self.config.reader_loss_weight * _cross_entropy(judged.state_logits, classes).mean())
+            losses.append(judge_loss(self.judge, post, objects, classes))
+        fields = {
+            "loss": sum(losses, judged.encoded.loss) if losses else None,
+            "logits": logits,
+            "row_losses": row_losses,
+        }
+        return judged.output(reading, choices, "output_hidden_states" in asked, **fields, **tokens.recorded)
+
+    def prepare_decoder_input_ids_from_labels(self, labels: Tensor) -> Tensor:
+        shifted = nn.functional.pad(labels[:, :-1], (1, 0), value=self.generation_config.decoder_start_token_id or 0)
+        return shifted.masked_fill(shifted == IGNORE, self.config.pad_token_id or 0)
 
     @torch.no_grad()
     def generate(self, input_ids: Tensor | None = None, **kwargs: Any) -> Any:  # type: ignore[override]
@@ -171,7 +222,7 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
     def explain_choices(self, grounded: bool | None = None, **kwargs: Any) -> tuple[CifeOutput, Any, list[Choice]]:
         """The same, and what each explanation was written from, with the corrections of any wrong words."""
         post = _take_post(kwargs)
-        for answer in ("labels", "conditions", "class_labels", "own_rows"):
+        for answer in ("labels", "decoder_input_ids", "conditions", "classes", "own_rows", "token_counts"):
             kwargs.pop(answer, None)
         objects = self.name_objects(post["region_features"], post["region_probabilities"])
         reading, choices = self._judge(post, objects)
@@ -180,7 +231,7 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
             choices = self._correct(post | {"objects": objects}, shown, reading.judgement, choices)
         grounded = self.config.use_grounding if grounded is None else grounded
         judged, generated = self._write(post, kwargs, reading.judgement, choices, grounded)
-        return judged.output(reading, choices), generated, choices
+        return judged.output(reading, choices, kwargs.get("output_hidden_states")), generated, choices
 
     @torch.no_grad()
     def read(self, **post: Tensor) -> Reading:
@@ -234,7 +285,7 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
         post, options = self._keep(post, options, choices)
         processors = LogitsProcessorList(options.pop("logits_processor", None) or [])
         if grounded:
-            pieces = token_bytes(self.config.base_model, self.reader.idf.shape[1])
+            pieces = token_bytes(self.config.base_model, self.get_input_embeddings().num_embeddings)
             processors.append(Grounded(post["input_ids"], post["segment_ids"], pieces))
         self.backbone.base.generation_config = _adapt_defaults(self.generation_config, options)
         adjust = partial(self._adjust, post, judgement, None, None)
@@ -331,7 +382,15 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
 def _take_post(inputs: dict[str, Any]) -> dict[str, Tensor]:
     if missing := [name for name in POST_INPUTS if inputs.get(name) is None]:
         raise InputError(f"the model takes all that CifeProcessor returns, and lacks {', '.join(missing)}")
-    return {name: inputs.pop(name) for name in POST_INPUTS}
+    post = {name: inputs.pop(name) for name in POST_INPUTS}
+    return post | {
+        name: post[name].new_zeros(len(post[name]), 0, 0).float() for name in VECTORS if not post[name].numel()
+    }
+
+
+def _conditions(classes: Tensor) -> Tensor:
+    fault = torch.stack([torch.full_like(classes, Verdict.MISLEADING), classes - 1], dim=-1)
+    return torch.where(classes[:, None] > 0, fault, classes.new_tensor([Verdict.CONSISTENT, Reason.NONE]))
 
 
 def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
@@ -340,10 +399,11 @@ def _cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
 
 def _adapt_defaults(defaults: GenerationConfig, options: dict[str, Any]) -> GenerationConfig:
     """The default decoding, less what the caller's options rule out: a streamer or sampling takes no beams."""
-    settings = defaults.to_diff_dict()
+    given = options.pop("generation_config", None)
+    settings = defaults.to_diff_dict() | (given.to_diff_dict() if given else {})
     single = options.get("streamer") is not None or options.get("do_sample")
-    if options.get("num_beams", 1 if single else defaults.num_beams) == 1:
+    if options.get("num_beams", 1 if single else settings.get("num_beams")) == 1:
         settings.update(num_beams=1, length_penalty=None, early_stopping=None)
-    if "max_new_tokens" in options:
+    if options.get("max_new_tokens"):
         settings.pop("max_length", None)
     return GenerationConfig(**settings | {"use_cache": True})

@@ -12,6 +12,7 @@ from transformers import Pipeline
 
 from .errors import InputError
 from .evidence.case import Case
+from .evidence.claims import Word
 from .evidence.findings import Answer, Outcome, as_evidence
 from .evidence.losses import warnings
 from .evidence.suggestions import less_unsupported, with_correction
@@ -40,8 +41,13 @@ class CifePipeline(Shareable, Pipeline):
     model: Any
     processor: Any
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    def __init__(self, model: Any, device: Any = None, **kwargs: Any) -> None:
+        """A model that is spread over devices, or quantized, stays where it was loaded."""
+        if getattr(model, "hf_device_map", None):
+            device = None
+        elif getattr(model.backbone.base, "is_quantized", False):
+            device = model.device
+        super().__init__(model, device=device, **kwargs)
         self._batch_size = self._batch_size or best_batch_size(self.device)
         self.processor.device = str(self.device)
         used, built_for = self.processor.perceiver.detector, self.model.config.detector
@@ -85,10 +91,10 @@ class CifePipeline(Shareable, Pipeline):
     def _encode(self, cases: list[Case]) -> dict[str, Any]:
         return {"cases": cases, "inputs": self.processor.collate([self.processor.encode(case) for case in cases])}
 
-    def _forward(self, input_tensors: dict[str, Any], suggest_title: bool = True, **options: Any) -> Any:
-        with (
-            nullcontext() if self.device.type == "cpu" else torch.autocast(self.device.type, fastest_dtype(self.device))
-        ):
+    def _forward(self, input_tensors: dict[str, Any], **options: Any) -> Any:
+        suggest_title = options.pop("suggest_title", True)
+        is_mixed = self.device.type != "cpu" and not self.model.is_dtype_chosen
+        with torch.autocast(self.device.type, fastest_dtype(self.device)) if is_mixed else nullcontext():
             output, generated, choices = self.model.explain_choices(**input_tensors["inputs"], **options)
         cases: list[Case] = input_tensors["cases"]
         return {
@@ -144,15 +150,16 @@ class CifePipeline(Shareable, Pipeline):
             shares = dict(zip(case.passages, output[f"{prefix}passage_scores"][row, place].tolist(), strict=False))
             return Outcome.of(int(output[f"{prefix}findings"][row, place]), shares)
 
+        def marked(name: str, place: int) -> set[Word]:
+            return set(compress(case.questions[place].claim.words, output[name][row, place].tolist()))
+
         return [
             Answer(
                 question,
                 outcome("", place),
                 outcome("rest_", place),
-                *(
-                    set(compress(question.claim.words, output[name][row, place].tolist()))
-                    for name in ("in_rest", "wrong")
-                ),
+                marked("in_rest", place),
+                marked("wrong", place),
                 self.model.config.heard_above,
             )
             for place, question in enumerate(case.questions if self.model.config.use_verdict else ())
@@ -167,9 +174,10 @@ class CifePipeline(Shareable, Pipeline):
         titles: list[str | None] = [with_correction(case.title, wrong, text) for text in choice.corrections[:1]]
         titles.append(less_unsupported(case.title, answers))
         for _ in range(MAX_TITLES_TRIED):
-            if not (titles := list(filter(None, titles))):
+            if not (title := next(filter(None, titles), None)):
                 break
-            tried = self.processor.examine(title := str(titles.pop(0)), case.clip)
+            titles.remove(title)
+            tried = self.processor.examine(title, case.clip)
             reading = self.model.read(**self.ensure_tensor_on_device(**self._encode([tried])["inputs"]))
             if reading.judgement.verdicts[0] == Verdict.CONSISTENT:
                 return title

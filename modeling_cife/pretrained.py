@@ -33,6 +33,7 @@ DEBERTA = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli@b3546ea6b034
 NAME_FINDER = "dslim/bert-base-NER@d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc"
 
 HUB_OPTIONS = ("cache_dir", "local_files_only", "proxies", "token")
+PLACE_OPTIONS = (*HUB_OPTIONS, "force_download", "revision", "subfolder")
 SMALL_FILES, WEIGHT_FILES = ("*.json", "*.txt", "*.model", "*.jinja"), "model*.safetensors"
 NOT_FETCHED = "this model is not in the cache, or not whole, and could not be downloaded; connect to the Hub once"
 

@@ -1,18 +1,23 @@
 """From posts to the model's inputs: perceive the clip, lay the title's claims beside it, encode both."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import fields, replace
+from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor
 from transformers import BatchFeature, ProcessorMixin
 from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME, cached_file
 
 from . import pretrained
 from .encoding.claims import encode_claims
-from .encoding.posts import MAX_TOKENS, POST_INPUTS, Row, collate, encode_case, encode_explanation
+from .encoding.padding import PICTURE_INPUTS, as_row, pad_with
+from .encoding.posts import MAX_TOKENS, POST_INPUTS, Row, collate, encode_case, encode_explanation, truncated
 from .errors import InputError
 from .evidence.case import Case
 from .evidence.claims import find_claims
@@ -21,7 +26,7 @@ from .evidence.losses import HEARD_INSTEAD, is_unheard
 from .formats import CHECKPOINT_VERSION, check_format
 from .hub.sharing import AUTO_MAP, Shareable, saved
 from .inputs.videos import local_video
-from .labels import Doubt
+from .labels import ASPECTS, IGNORE, Doubt
 from .model.migration import RETIRED_SETTINGS
 from .perception.observations import Clip
 from .perception.perceiver import Perceiver
@@ -29,6 +34,15 @@ from .perception.store import RECENT_FOLDER
 from .posts import Post
 from .prompts import Prompter
 from .vocabulary import Categories
+
+HONEST = "honest"
+COLUMNS = {
+    "text": "title",
+    "videos": "video",
+    "transcript": "transcript",
+    "description": "description",
+    "text_target": "annotation",
+}
 
 
 class CifeProcessor(Shareable, ProcessorMixin):
@@ -49,7 +63,7 @@ class CifeProcessor(Shareable, ProcessorMixin):
     """
 
     # These describe the machine, so they are not saved.
-    device = "cpu"
+    device, padding_side = "cpu", "right"  # of the labels
     cache: str | None = RECENT_FOLDER
 
     def __init__(
@@ -81,7 +95,7 @@ class CifeProcessor(Shareable, ProcessorMixin):
     def from_pretrained(cls, name: str | os.PathLike[str], **kwargs: Any) -> Any:  # type: ignore[override]
         # Where the file is missing, the library gives the default settings, which belong to no trained model.
         if not Path(name).is_dir() or Path(name, SAFE_WEIGHTS_NAME).exists():
-            place = (*pretrained.HUB_OPTIONS, "revision", "subfolder")
+            place = pretrained.PLACE_OPTIONS
             cached_file(name, PROCESSOR_NAME, **{option: kwargs[option] for option in place if option in kwargs})
         processor = super().from_pretrained(name, **kwargs)
         parts = [vars(processor), vars(processor.perceiver)]
@@ -101,7 +115,11 @@ class CifeProcessor(Shareable, ProcessorMixin):
 
     @property
     def tokenizer(self) -> Any:
-        return pretrained.load_tokenizer(self.base_model)
+        """The base model's. Its `pad`, which the collators of `transformers` call, knows the other inputs too."""
+        tokenizer = pretrained.load_tokenizer(self.base_model)
+        tokenizer.pad = partial(pad_with, tokenizer, "left" if self.vision_language else "right")
+        tokenizer.padding_side = self.padding_side
+        return tokenizer
 
     @property
     def judge_tokenizer(self) -> Any:
@@ -123,27 +141,64 @@ class CifeProcessor(Shareable, ProcessorMixin):
 
     def __call__(  # type: ignore[override]
         self,
-        text: str | Sequence[str],
+        text: str | Sequence[str] | Mapping[str, Any],
         videos: Any = None,
         transcript: str | Sequence[str | None] | None = None,
         description: str | Sequence[str | None] | None = None,
-        text_target: str | Sequence[str] | None = None,
-        return_tensors: str | None = "pt",
-        padding: bool | str = True,
+        text_target: str | Sequence[str | None] | None = None,
+        aspect: str | Sequence[str | None] | None = None,
+        return_tensors: str | None = None,
+        padding: bool | str = False,
+        truncation: bool | str | None = None,
+        max_length: int | None = None,
     ) -> BatchFeature:
-        """Encode one post, or lists of equal length. `text` is the title. A batch is always padded."""
-        titles = _as_list(text)
-        columns = [
-            [None] * len(titles) if given is None else _as_list(given) for given in (videos, transcript, description)
-        ]
-        targets = [] if text_target is None else [_as_list(text_target)]
-        if not titles or any(len(column) != len(titles) for column in columns + targets):
-            raise InputError("text, videos, transcript, description and text_target need one entry for each post")
-        names = [field.name for field in fields(Post)]
-        posts = [Post.from_mapping(dict(zip(names, row, strict=True))) for row in zip(titles, *columns, strict=True)]
-        cases = [self.examine(post.title, self.observe(post)) for post in posts]
-        rows = [self.encode(*row) for row in zip(cases, *targets, strict=True)]
+        """Encode one post, or lists of equal length. `text` is the title, or else a row or a batch of a data set.
+
+        Args:
+            text_target: The explanation to learn.
+            aspect: The label to learn: `CD`, `ST`, `SV` or `CA`, or `honest`.
+            return_tensors: Tensors are always padded. Otherwise posts come as lists, which `pad` makes a batch of.
+            truncation: Each part of a post is always cut to `max_tokens`. With this, all is cut to `max_length` too.
+        """
+        if isinstance(text, Mapping):
+            encoded = self(**_from_columns(text), truncation=truncation, max_length=max_length)
+            # Collators take a column called "label" for the labels, and FakeVE has one of its own.
+            return BatchFeature(
+                dict(encoded) | ({"label": encoded["labels"]} if "label" in text and "labels" in encoded else {})
+            )
+        titles, given = _as_list(text), (videos, transcript, description, text_target, aspect)
+        columns = [[None] * len(titles) if column is None else _as_list(column) for column in given]
+        if not titles or any(len(column) != len(titles) for column in columns):
+            raise InputError(
+                "text, videos, transcript, description, text_target and aspect need one entry for each post"
+            )
+        rows, names = [], [field.name for field in fields(Post)]
+        for *parts, target, label in zip(titles, *columns, strict=True):
+            post = Post.from_mapping(dict(zip(names, parts, strict=True)))
+            case = replace(self.examine(post.title, self.observe(post)), annotated=aspect is not None)
+            row = self.encode(case, target or None) | ({} if aspect is None else {"classes": _class_of(label)})
+            if not target and (text_target is not None or aspect is not None):
+                row["labels"] = torch.tensor([IGNORE])
+            rows.append(truncated(row, max_length) if truncation and max_length else row)
+        if return_tensors is None:
+            lists = [as_row(self.collate([row])) for row in rows]
+            if padding not in (False, "do_not_pad"):
+                padded = self.pad(lists, padding=padding, max_length=max_length)
+                lists = [
+                    row | {n: v[place].tolist() for n, v in padded.items() if n not in PICTURE_INPUTS}
+                    for place, row in enumerate(lists)
+                ]
+            names = list(dict.fromkeys(name for row in lists for name in row))
+            return BatchFeature(
+                {n: [row.get(n) for row in lists] for n in names} if isinstance(text, list | tuple) else lists[0]
+            )
+        if padding == "max_length":
+            return self.pad([self.collate([row]) for row in rows], padding=padding, max_length=max_length)
         return BatchFeature(self.collate(rows), tensor_type=return_tensors)
+
+    def pad(self, features: Sequence[Mapping[str, Any]], **options: Any) -> BatchFeature:
+        """A batch of posts that were encoded one by one. It takes the options that a collator gives a tokenizer."""
+        return self.tokenizer.pad(features, **options)
 
     def observe(self, post: Post, progress: Callable[[str], object] | None = None, with_pictures: bool = False) -> Clip:
         """What the post's video shows and says. An English transcript replaces the speech; a description adds.
@@ -191,6 +246,38 @@ class CifeProcessor(Shareable, ProcessorMixin):
         if self.vision_language:
             return Prompter(self.base_model, self.image_options).collate(rows)
         return collate(rows, self.tokenizer.pad_token_id)
+
+
+class CifeTokenizer:
+    """What `AutoTokenizer` calls for a checkpoint, which keeps no copy of its base model's tokenizer."""
+
+    @classmethod
+    def from_pretrained(cls, name: str | os.PathLike[str], **kwargs: Any) -> Any:
+        place = {option: kwargs.pop(option) for option in pretrained.PLACE_OPTIONS if option in kwargs}
+        tokenizer = deepcopy(CifeProcessor.from_pretrained(name, **place).tokenizer)
+        for option in kwargs.keys() & {"padding_side", "truncation_side", "model_max_length"}:
+            setattr(tokenizer, option, kwargs[option])
+        return tokenizer
+
+
+def _from_columns(row: Mapping[str, Any]) -> dict[str, Any]:
+    """As `load_fakeve` names them. Corpora's notes on honest posts often accuse them all the same, and are left out."""
+    if "title" not in row:
+        raise InputError("a data set needs the column title")
+    given = {name: row.get(column) for name, column in COLUMNS.items()}
+    if "aspect" not in row:
+        return given
+    aspects = [aspect or HONEST for aspect in _as_list(row["aspect"])]
+    targets = [
+        target if aspect != HONEST else None for aspect, target in zip_longest(aspects, _as_list(given["text_target"]))
+    ]
+    return given | {"aspect": aspects, "text_target": targets}
+
+
+def _class_of(aspect: str | None) -> Tensor:
+    if aspect not in (None, HONEST, *ASPECTS):
+        raise InputError(f"the aspect {aspect!r} is not one of {', '.join(ASPECTS)} and {HONEST}")
+    return torch.tensor(1 + ASPECTS.index(aspect) if aspect in ASPECTS else 0)
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from PIL import ImageOps
 from transformers import AutoConfig, AutoProcessor, GenerationConfig
 
 from .encoding.posts import TOKEN_INPUTS, Row, collate, padding_of
@@ -34,6 +35,9 @@ class Prompter:
         """Pictures become pixels only here, a batch at a time. Prompts are padded on the left."""
         processor, tokenizer = load_preprocessor(self.base_model, AutoProcessor), load_tokenizer(self.base_model)
         images = [[picture.image for picture in row["pictures"]] for row in rows]
+        if getattr(processor.image_processor, "do_center_crop", False):  # LLaVA would crop away a wide frame's sides
+            grey = tuple(round(255 * level) for level in processor.image_processor.image_mean)
+            images = [[ImageOps.pad(image, (max(image.size),) * 2, color=grey) for image in own] for own in images]
         heads, tails = zip(*(self._template(len(own)) for own in images), strict=True)
         shown = processor(
             text=list(heads),

@@ -24,7 +24,8 @@ class Handler(BaseHTTPRequestHandler):
         path, body = urlsplit(self.path).path, self.rfile.read(int(self.headers["Content-Length"]))
         site = f"http://{self.headers['Host']}"
         if path == "/api/validate-yaml":
-            return self.answer({})
+            errors = [{"message": '"license" must be one of the known ones'}] * (b"made-up" in body)
+            return self.answer({"errors": errors}, 400 if errors else 200)
         if not self.is_owner():
             return self.answer({"error": "Invalid credentials"}, 401)
         if path == "/api/repos/create":

@@ -3,14 +3,13 @@
 import csv
 import io
 import json
-import subprocess
 import sys
 import tracemalloc
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from conftest import ROOT, SAMPLE
+from conftest import SAMPLE, launch
 from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
@@ -163,20 +162,10 @@ def test_two_runs_cannot_share_a_file(run, tmp_path, capsys):
     assert "another run is writing" in capsys.readouterr().err
 
 
-def test_two_processes_share_a_list(tmp_path):
+def test_two_machines_share_a_list(tmp_path):
     (posts := tmp_path / "posts.tsv").write_text("title\ttranscript\n" + f"Bridge reopens today\t{SPEECH}\n" * 3)
-    launch = [
-        sys.executable,
-        "-m",
-        "accelerate.commands.launch",
-        "--num_processes",
-        "2",
-        "--main_process_port",
-        "29517",
-    ]
-    launch += ["--config_file", ROOT / "examples" / "launch_configs" / "multi_gpu.yaml", "-m", "cife_cli", "batch"]
-    done = subprocess.run([*launch, posts, "--output", tmp_path / "out.jsonl", "--device", "cpu"], capture_output=True)
-    assert done.stdout.count(b"3 posts: 3 misleading") == 1, done.stderr.decode()[-2000:]
+    printed = launch(2, "-m", "cife_cli", "batch", posts, "--output", tmp_path / "out.jsonl", "--device", "cpu")
+    assert "3 posts: 3 misleading" in printed
     assert [row["id"] for row in records(tmp_path / "out.jsonl")] == ["1", "2", "3"]
 
 

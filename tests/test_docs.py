@@ -3,9 +3,11 @@
 import re
 
 import pytest
+import torch
 from conftest import ROOT, SAMPLE, fake_row, run_example, run_snippets, write_fakeve
+from safetensors.torch import load_file
 
-from modeling_cife import CifePipeline
+from modeling_cife import STARTER, CifePipeline
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
@@ -16,13 +18,32 @@ def backbone():
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/usage.md", "docs/explanations.md", "docs/training.md", "docs/evaluation.md"]
+    "page",
+    [
+        "README.md",
+        "docs/usage.md",
+        "docs/transformers.md",
+        "docs/explanations.md",
+        "docs/training.md",
+        "docs/evaluation.md",
+    ],
 )
 def test_a_pages_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     write_fakeve(tmp_path / "DATA", [fake_row("a")])
     assert run_snippets(page)
+
+
+def test_the_starter_is_fine_tuned_as_its_page_says(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for language, block in re.findall(r"```(\w*)\n(.*?)```", (ROOT / "docs" / "fine-tuning.md").read_text(), re.DOTALL):
+        exec(block, names) if language else run_example("train.py", *block.split()[2:])
+    before, after = (load_file(folder / "model.safetensors") for folder in (STARTER, tmp_path / "our-model"))
+    changed = {key.split(".")[0] for key, value in before.items() if not torch.equal(value.to(after[key]), after[key])}
+    assert {"judge", "backbone"} < changed
+    assert "ivod" not in changed
 
 
 def test_the_python_on_adapters_runs(make_model, backbone, processor, tmp_path, monkeypatch):

@@ -175,3 +175,10 @@ def test_pictures_hold_the_right_figures_and_keep_text_as_text(tmp_path):
     figure = plots.plot_explanations([ROWS[0] | {"aspect": "CD"}], {"ours": [r"From $5 to \nothing^ $6"]})
     figure.savefig(tmp_path / "a.png")
     assert r"From $5 to \nothing^ $6" in [text.get_text() for text in figure.texts]
+
+
+@pytest.mark.parametrize("metric", [metrics.Bleu, metrics.Rouge, metrics.SentBert])
+def test_the_closest_of_several_references_counts(metric):
+    text, other = "The title names the wrong city tonight.", "Nothing here fits at all."
+    several = metric().compute(predictions=[text, other], references=[[other, text], [other]])
+    assert several == pytest.approx(dict.fromkeys(metric.names, 100), abs=0.01)

@@ -1,3 +1,5 @@
+from shutil import rmtree
+
 import pytest
 from conftest import fake_row, write_fakeve
 
@@ -48,3 +50,13 @@ def test_a_bad_folder_gets_the_cause(tmp_path, rows, splits, cause):
 
 def test_the_corpus_loads(shared):
     assert load_fakeve(shared / "fmnv").num_rows == {"train": 1746, "validation": 169, "test": 239}
+
+
+def test_a_folder_with_no_splits_is_split_by_id_alone(tmp_path):
+    def splits(count):
+        rmtree(write_fakeve(tmp_path, [fake_row(f"post {number}") for number in range(count)]) / "data-split")
+        return {name: set(rows["video_id"]) for name, rows in load_fakeve(tmp_path).items()}
+
+    few, many = splits(200), splits(1000)
+    assert [len(ids) for ids in many.values()] == pytest.approx([800, 100, 100], abs=30)
+    assert all(few[name] < many[name] for name in few)

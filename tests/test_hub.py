@@ -201,6 +201,16 @@ def test_a_public_repository_takes_nothing_unless_that_is_asked(hub, shareable, 
     assert main(["publish", str(tmp_path / "model"), "org/open", "--public"]) == 0
 
 
+def test_a_card_that_is_not_valid_is_kept_or_named(hub, shareable, monkeypatch):
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    card = b"---\nlicense: [unclosed\n---\nWritten here."
+    hub["org/cife"] = {"private": True, "commits": [{"README.md": card}]}
+    shareable.push_to_hub("org/cife")
+    assert hub["org/cife"]["commits"][-1]["README.md"] == card
+    with pytest.raises(InputError, match="must be one of"):
+        shareable.push_to_hub("org/other", license="made-up")
+
+
 def test_the_example_and_the_docs_run(hub, shareable, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HF_TOKEN", TOKEN)

@@ -69,13 +69,13 @@ def test_a_post_gives_the_same_result_alone_and_in_a_padded_batch(make_model, ba
 
 
 def test_the_reference_explanation_cannot_reach_inference(make_model, backbone, processor, cases):
-    model, plain = make_model(backbone=backbone), encode(processor, cases)
-    expected, text = model.explain(**plain)
+    model, plain = make_model(backbone=backbone, output_hidden_states=True), encode(processor, cases)
+    expected, text = model.explain(**plain, output_hidden_states=True)
     for reference in ("The dog is a cat.", "Nothing here is true at all."):
         answers = {"own_rows": torch.tensor([0, 1]), "conditions": torch.tensor([[2, 3], [0, 5]])}
         batch = encode(processor, cases, reference)
         assert all(torch.equal(batch[name], plain[name]) for name in plain)
-        output, generated = model.explain(**batch, **answers)
+        output, generated = model.explain(**batch, **answers, output_hidden_states=True)
         assert torch.equal(output.memory, expected.memory)
         assert torch.equal(generated, text)
         torch.testing.assert_close(model(**batch).memory, expected.memory, atol=1e-4, rtol=0)
@@ -83,16 +83,18 @@ def test_the_reference_explanation_cannot_reach_inference(make_model, backbone, 
 
 def test_the_loss_trains_lora_and_the_cife_modules_only(make_model, backbone, processor, cases):
     model = make_model(backbone=backbone, view_dropout=0.0).train()
-    model(**encode(processor, cases, "It does not fit."), class_labels=torch.tensor([0, 1])).loss.backward()
+    model(**encode(processor, cases, "It does not fit."), classes=torch.tensor([0, 1])).loss.backward()
     trained = {
         name for name, parameter in model.named_parameters() if parameter.grad is not None and parameter.grad.any()
     }
-    assert trained == {name for name, parameter in model.named_parameters() if parameter.requires_grad}
+    trainable = {name for name, parameter in model.named_parameters() if parameter.requires_grad}
+    assert {name.split(".")[0] for name in trainable - trained} == {"judge"}  # such as its head for words
     assert {
         "region_projection.weight",
         "ieam.projection.weight",
         "frame_projection.weight",
         "reader.head.weight",
+        "judge.finding_head.weight",
     } <= trained
     assert all("lora_" in name for name in trained if name.startswith(("backbone.bart.", "backbone.model.")))
 
@@ -100,10 +102,10 @@ def test_the_loss_trains_lora_and_the_cife_modules_only(make_model, backbone, pr
 def test_the_decoder_is_conditioned_on_the_models_own_verdict(make_model, backbone, processor, cases):
     model, batch = make_model(backbone=backbone), encode(processor, cases, "It fits.")
     accused, unsure = torch.tensor([[[Verdict.MISLEADING, Reason.CD]] * 2, [[Verdict.UNSURE, Reason.NONE]] * 2])
-    model.judge.finding_head.bias[Finding.CONTRADICTED] = 20
+    model.judge.finding_head.bias.data[Finding.CONTRADICTED] = 20
     assert torch.equal(model(**batch).logits, model(**batch, conditions=accused).logits)
     assert not torch.allclose(model(**batch).logits, model(**batch, conditions=unsure).logits)
-    model.judge.finding_head.bias[Finding.NOT_FOUND] = 40
+    model.judge.finding_head.bias.data[Finding.NOT_FOUND] = 40
     assert torch.equal(model(**batch).logits, model(**batch, conditions=unsure).logits)
 
 
@@ -112,7 +114,9 @@ def test_the_decoder_is_conditioned_on_the_models_own_verdict(make_model, backbo
 )
 def test_each_switch_changes_the_output(make_model, backbone, processor, cases, change):
     batch = encode(processor, cases)
-    on, off = (make_model(backbone=backbone, **options)(**batch).memory for options in ({}, change))
+    on, off = (
+        make_model(backbone=backbone, **options)(**batch, output_hidden_states=True).memory for options in ({}, change)
+    )
     assert not torch.allclose(on.mean(1), off.mean(1))
 
 

@@ -131,7 +131,7 @@ def test_nothing_to_go_on_is_not_an_accusation(starter, tmp_path):
 @pytest.mark.parametrize("dictionary", ["ivod.confounders", "ieam.rationales"])
 def test_changing_a_dictionary_changes_the_logits(starter, dictionary):
     inputs = starter.processor(
-        text="Man walks dog", description="A man walks a dog past a car.", text_target="It fits."
+        text="Man walks dog", description="A man walks a dog past a car.", text_target="It fits.", return_tensors="pt"
     )
     buffer = starter.model.get_buffer(dictionary)
     original = buffer.clone()

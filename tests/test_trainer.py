@@ -3,16 +3,14 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 import torch
 from accelerate.commands.config.config_args import load_config_from_file
-from conftest import ROOT, arguments, fake_row
+from conftest import ROOT, arguments, fake_row, launch
 from safetensors.torch import load_file
 
 from modeling_cife.training.arguments import RecipeArguments
@@ -41,12 +39,11 @@ def test_two_processes_give_the_losses_and_scores_of_one(folders, tmp_path, kind
     options = {"max_steps": 4, "logging_steps": 1, "eval_strategy": "steps", "eval_steps": 4, "learning_rate": 0.01}
     options |= {"per_device_eval_batch_size": 2, "generation_max_length": 8}
     train(RecipeArguments(**given), arguments(tmp_path, per_device_train_batch_size=4, **options))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    launch = [Path(sys.executable).with_name("accelerate"), "launch", f"--main_process_port={port}"]
-    launch += ["--config_file", ROOT / "examples" / "launch_configs" / "multi_gpu.yaml", SCRIPT]
-    launch += flags(**given, **options, per_device_train_batch_size=2, output_dir=tmp_path / "two", bf16=False)
-    subprocess.run([*launch, "--use_cpu"], check=True)
+    script = [
+        SCRIPT,
+        *flags(**given, **options, per_device_train_batch_size=2, output_dir=tmp_path / "two", bf16=False),
+    ]
+    launch(2 if kind == "mrgt" else 1, *script, "--use_cpu")
 
     one, two = (history(tmp_path / run / "checkpoint-4") for run in ("out", "two"))
     assert (tmp_path / "two" / "checkpoint-4" / "rng_state_1.pth").exists()

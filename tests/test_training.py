@@ -104,7 +104,9 @@ def test_the_papers_recipe_has_its_input_and_its_settings():
     folder = ROOT / "hub_configs" / "cife-mrgt-paper"
     processor = CifeProcessor.from_pretrained(folder)
     processor.categories = {"vehicle": ["lorry"]}
-    inputs = processor(text="Bridge " * 50, transcript=" ".join(map(str, range(99))), description="A lorry waits.")
+    inputs = processor(
+        text="Bridge " * 50, transcript=" ".join(map(str, range(99))), description="A lorry waits.", return_tensors="pt"
+    )
     segments = inputs["segment_ids"][0].tolist()
     assert {segment: segments.count(segment) for segment in set(segments) - {Segment.MARKUP}} == {
         Segment.TITLE: 32,

@@ -9,13 +9,15 @@ import pytest
 import tiny_vlms
 import torch
 from conftest import ROOT, SAMPLE, arguments, fake_row, write_fakeve
+from PIL import Image
 from transformers import AutoModel, AutoModelForImageTextToText, AutoProcessor, pipeline
 
 from cife_cli import main
-from modeling_cife import TASK, CifeConfig, CifeForExplanationGeneration, InputError
+from modeling_cife import TASK, CifeConfig, CifeForExplanationGeneration, CifePipeline, InputError
 from modeling_cife.app.evaluate import load_untuned
 from modeling_cife.grounding import token_bytes
 from modeling_cife.labels import Segment
+from modeling_cife.perception.observations import Picture
 from modeling_cife.prompts import QUESTION
 from modeling_cife.training.arguments import RecipeArguments
 from modeling_cife.training.assembly import read_recipe
@@ -36,7 +38,7 @@ def encode(processor, cases, explanation=None):
 def test_with_the_modules_off_it_is_the_stock_model_on_its_own_prompt(make_model, backbone, processor, cases):
     model, processor.num_objects = make_model(backbone, **OFF), 0
     for name, parameter in model.named_parameters():
-        parameter.data *= "lora_B" not in name
+        parameter.data *= "lora_own.up" not in name
     case = replace(cases[0], clip=replace(cases[0].clip, frames=[]), evidence=cases[0].clip.footage, questions=[])
     batch, stock = (
         encode(processor, [case], "It fits."),
@@ -77,7 +79,7 @@ def test_prompts_are_padded_on_the_left_and_the_frames_are_seen(make_model, back
 
 
 def test_lora_spares_the_vision_tower(make_model, backbone):
-    adapted = [name for name, _ in make_model(backbone).backbone.named_parameters() if "lora_A" in name]
+    adapted = [name for name, _ in make_model(backbone).backbone.named_parameters() if "lora_own.down" in name]
     assert len(adapted) == 4 * 7
     assert not any(re.search("vision|visual|connector|projector", name) for name in adapted)
 
@@ -165,3 +167,31 @@ def test_the_training_script_and_the_pipeline_work_by_config_alone(backbone, tin
     capsys.readouterr()
     assert main(["evaluate", str(data), "--model", str(tmp_path / "out"), "--untuned", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["fakes_caught"] == 0
+
+
+def test_the_sides_of_a_wide_frame_are_seen(backbone, processor, cases):
+    def pixels(edge):
+        (image := Image.new("RGB", (160, 90), "gray")).paste(edge, (0, 0, 20, 90))
+        clip = replace(cases[0].clip, pictures=[Picture.of(0, image, image.size)])
+        return encode(processor, [replace(cases[0], clip=clip)])["pixel_values"]
+
+    assert (pixels("black") - pixels("white")).abs().max() > 1
+
+
+def test_a_model_that_is_spread_over_devices_trains_and_is_evaluated(folders, tiny_vlm, tmp_path):
+    given = folders([fake_row("a"), fake_row("b", ""), fake_row("c")], {"train": "ab", "val": "c", "test": ""})
+    overrides = f"backbone=vision_language,base_model={tiny_vlm('llava')}"
+    places = {
+        "model.vision_tower": "cpu",
+        "model.multi_modal_projector": "cpu",
+        "model.language_model": "cpu",
+        "lm_head": "cpu",
+    }
+    options = arguments(tmp_path, eval_strategy="steps", eval_steps=1, generation_max_length=3)
+    model = train(RecipeArguments(**given, config_overrides=overrides, device_map=places), options)
+    assert model.reader.word_weight.any()
+    model.hf_device_map = places  # which the library notes only for several devices
+    assert (
+        CifePipeline(model=model, processor=AutoProcessor.from_pretrained(tmp_path / "out"), device="cpu").model
+        is model
+    )

@@ -60,7 +60,7 @@ def with_interval(section: dict[str, Any], name: str) -> str:
 def load_untuned(name: str, device: str | None = None, dtype: str = "auto", in_4bit: bool = False) -> Any:
     device = check_device(device)
     model, processor = untuned(name, dtype=dtype, **loading_options(in_4bit, None, device))
-    return CifePipeline(model=model, processor=processor, device=None if in_4bit else device)
+    return CifePipeline(model=model, processor=processor, device=device)
 
 
 def _table(corner: str, heads: list[str], sections: list[dict[str, Any]]) -> str:

@@ -39,7 +39,7 @@ def check_model(name: str) -> str:
 def load_pipeline(name: str, device: str | None = None, dtype: str = "auto", in_4bit: bool = False) -> Any:
     device = check_device(device)
     model = AutoModel.from_pretrained(check_model(name), dtype=dtype, **loading_options(in_4bit, None, device))
-    return CifePipeline(model=model, processor=AutoProcessor.from_pretrained(name), device=None if in_4bit else device)
+    return CifePipeline(model=model, processor=AutoProcessor.from_pretrained(name), device=device)
 
 
 def pipeline_for(arguments: Namespace, load: Callable[..., Any] = load_pipeline) -> Any:

@@ -7,10 +7,10 @@ from tempfile import mkdtemp
 from typing import Any
 from urllib.parse import quote
 
-import gradio as gr
 from markupsafe import escape
 
 from ..errors import InputError
+from ..extras import needing
 from ..inputs.text_files import SUBTITLE_SUFFIXES, TEXT_SUFFIXES, read_transcript
 from ..inputs.videos import MAX_DOWNLOAD_BYTES, LocalVideo, is_url
 from ..pipeline_cife import CifePipeline
@@ -18,6 +18,9 @@ from ..posts import Post
 from .playback import playable
 from .private_folder import private_folder
 from .report import TEMPLATES, render_report, render_result, review
+
+with needing("page"):
+    import gradio as gr
 
 STAGES = {
     "speech": "Listening",
@@ -70,8 +73,8 @@ def build_page(explain: CifePipeline, folder: Path) -> gr.Blocks:
                 message = message.replace(path, Path(path).name)
             problem = f'<div class="cife"><p class="warning" role="alert">Not checked: {escape(message)}.</p></div>'
             return problem, gr.DownloadButton(visible=False)
-        (path := Path(mkdtemp(dir=folder), "cife-report.html")).write_text(render_report(reviewed), encoding="utf-8")
-        return render_result(reviewed), gr.DownloadButton(value=path, visible=True)
+        (saved := Path(mkdtemp(dir=folder), "cife-report.html")).write_text(render_report(reviewed), encoding="utf-8")
+        return render_result(reviewed), gr.DownloadButton(value=saved, visible=True)
 
     with gr.Blocks(title="CIFE", analytics_enabled=False) as page:
         gr.Markdown("# Does this video fit its title?")

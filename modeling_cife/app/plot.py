@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from collections import Counter
-from importlib.util import find_spec
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from ..errors import InputError
 from ..evaluation.predictions import read_predictions
 from ..evaluation.scores import likeliest_aspect
+from ..extras import needing
 from ..labels import ASPECTS
 from ..modeling_cife import CifeForExplanationGeneration
 from ..perception.objects import load_detector
@@ -29,9 +29,8 @@ def run(arguments: Namespace) -> int:
         raise InputError(f"{arguments.output}: the name must end in one of {', '.join(FORMATS)}")
     if arguments.output.exists():
         raise InputError(f"{arguments.output}: it exists; choose another name")
-    if not find_spec("matplotlib"):
-        raise InputError("pictures need matplotlib, which the `research` extra installs")
-    from ..evaluation import plots
+    with needing("research"):
+        from ..evaluation import plots
 
     inputs = {"categories": _categories, "aspects": _aspects, "regions": _regions, "explanations": _explanations}
     figure = getattr(plots, f"plot_{arguments.picture}")(*inputs[arguments.picture](arguments))

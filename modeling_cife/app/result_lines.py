@@ -43,6 +43,7 @@ def to_line(record: dict[str, Any], title: Any, is_csv: bool) -> bytes:
 
 def from_line(line: bytes, is_csv: bool) -> dict[str, Any] | None:
     """The record, or `None` if the line is none of ours."""
+    record: dict[str, Any]
     try:
         if is_csv:
             csv.field_size_limit(max(len(line), csv.field_size_limit()))

@@ -1,8 +1,9 @@
 """What CIFE asks of a base model, and the shape of what passes between them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar
 
 from torch import Tensor, nn
@@ -13,7 +14,10 @@ from ..configuration_cife import CifeConfig
 
 @dataclass
 class Tokens:
-    """X. `words` and `categories` are -1 for a token that has none."""
+    """X. `words` and `categories` are -1 for a token that has none.
+
+    The base model is called with the `output_` options in `asked`, and what they give is put in `recorded`.
+    """
 
     ids: Tensor  # (B, S), like all but the embeddings
     embeddings: Tensor  # (B, S, D)
@@ -21,6 +25,14 @@ class Tokens:
     segments: Tensor
     words: Tensor
     categories: Tensor
+    asked: dict[str, bool] = field(default_factory=dict)
+    recorded: dict[str, tuple[Tensor, ...]] = field(default_factory=dict)
+
+    def record(self, output: Any, prefix: str = "") -> None:
+        """A base model that encodes a post in several passes has all the layers of each, one after another."""
+        for name, layers in output.items():
+            if name.endswith(("hidden_states", "attentions")):
+                self.recorded[prefix + name] = self.recorded.get(prefix + name, ()) + layers
 
 
 @dataclass
@@ -64,6 +76,18 @@ class Backbone(nn.Module, ABC):
     @property
     def language_model(self) -> Any:
         return self.base
+
+    @contextmanager
+    def showing_attention(self, is_asked: bool) -> Iterator[None]:
+        """The fused kernels keep no attention weights."""
+        usual = self.language_model.config._attn_implementation
+        if is_asked:
+            self.language_model.set_attn_implementation("eager")
+        try:
+            yield
+        finally:
+            if is_asked:
+                self.language_model.set_attn_implementation(usual)
 
     def enhance(self, frames: Tensor, present: Tensor) -> Tensor:
         """The projected frames (B, T, D) as they enter the encoder. `present` (B, T) tells them from padding."""

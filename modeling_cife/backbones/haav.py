@@ -31,8 +31,9 @@ class Haav(Seq2Seq):
         for layer in layers:
             layer.encoder_attn.config = copy(base.config)
             layer.encoder_attn.config._attn_implementation = ATTENTION
-            layer.encoder_attn._forward_pre_hooks.clear()  # those of an adapter that was swapped out
-            layer.encoder_attn.register_forward_pre_hook(self._lend_weights, with_kwargs=True)
+            if lent := getattr(layer.encoder_attn, "lent", None):  # by an adapter that was swapped out
+                lent.remove()
+            layer.encoder_attn.lent = layer.encoder_attn.register_forward_pre_hook(self._lend_weights, with_kwargs=True)
 
     def forward(self, tokens: Tokens) -> Encoded:
         """The states are laid out view after view. The mask is (B, views, 1, S')."""
@@ -59,7 +60,7 @@ class Haav(Seq2Seq):
         mean = embeddings.sum(1, keepdim=True) / mask.sum(1).clamp(min=1)[:, None, None]
         states, mask = torch.cat([mean, embeddings], dim=1), torch.cat([belongs.any(1, keepdim=True), mask], dim=1)
         if belongs.any():
-            states = nn.functional.dropout1d(self.encode(states, mask).mT, self.dropout, self.training).mT
+            states = nn.functional.dropout1d(self.encode(tokens, states, mask).mT, self.dropout, self.training).mT
         return Encoded(states, nn.functional.pad(gather(tokens.segments), (1, 0)), mask)
 
     def _drop(self, members: Tensor) -> Tensor:
@@ -88,13 +89,13 @@ def attend_by_view(
     scaling: float,
     across: Tensor,
     **_: Any,
-) -> tuple[Tensor, None]:
+) -> tuple[Tensor, Tensor]:
     """Attention within each view, then across what they gave. With `across` at zero it is the pretrained attention."""
     logits = (query @ key.mT * scaling)[:, None]  # (B, 1, H, T, S')
     logits = logits.masked_fill(~views[:, :, None], torch.finfo(logits.dtype).min / 2)  # (B, views, H, T, S')
-    within = logits.softmax(-1) @ value[:, None]  # (B, views, H, T, d)
+    within = (shares := logits.softmax(-1)) @ value[:, None]  # (B, views, H, T, d)
     weights = (logits.logsumexp(-1) + ((query @ across)[:, None] * within).sum(-1)).softmax(1)
-    return (weights[..., None] * within).sum(1).transpose(1, 2), None
+    return (weights[..., None] * within).sum(1).transpose(1, 2), (weights[..., None] * shares).sum(1)
 
 
 def contrastive_loss(summaries: Tensor, present: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ class Mrgt(Seq2Seq):
 
     def forward(self, tokens: Tokens) -> Encoded:
         """`F + gate · A·F·W / (degree + 1)`."""
-        states = self.encode(tokens.embeddings, tokens.mask)
+        states = self.encode(tokens, tokens.embeddings, tokens.mask)
         edges = relation_edges(tokens.segments, tokens.words, tokens.categories).to(states.dtype)  # (B, S, S)
         if not self.use_graph:
             edges = edges.tril().triu()  # A = I

@@ -19,10 +19,12 @@ class Seq2Seq(Backbone):
     lora_targets = r".*\.(q_proj|k_proj|v_proj|out_proj|fc1|fc2)"
 
     def forward(self, tokens: Tokens) -> Encoded:
-        return Encoded(self.encode(tokens.embeddings, tokens.mask), tokens.segments, tokens.mask)
+        return Encoded(self.encode(tokens, tokens.embeddings, tokens.mask), tokens.segments, tokens.mask)
 
-    def encode(self, embeddings: Tensor, mask: Tensor) -> Tensor:
-        return self.base.get_encoder()(inputs_embeds=embeddings, attention_mask=mask).last_hidden_state
+    def encode(self, tokens: Tokens, embeddings: Tensor, mask: Tensor) -> Tensor:
+        output = self.base.get_encoder()(inputs_embeds=embeddings, attention_mask=mask, **tokens.asked)
+        tokens.record(output, "encoder_")
+        return output.last_hidden_state
 
     def decode(
         self, tokens: Tokens, adjust: Adjust[Adjusted], written: Tensor | None, **inputs: Any
@@ -30,7 +32,10 @@ class Seq2Seq(Backbone):
         adjusted, attending = self._read(tokens, adjust)
         if written is None:
             return adjusted, None
-        return adjusted, self.base(**attending, **inputs, decoder_input_ids=written, use_cache=False).logits
+        tokens.record(
+            output := self.base(**attending, **inputs, **tokens.asked, decoder_input_ids=written, use_cache=False)
+        )
+        return adjusted, output.logits
 
     def generate(self, tokens: Tokens, adjust: Adjust[Adjusted], **options: Any) -> tuple[Adjusted, Any]:
         adjusted, attending = self._read(tokens, adjust)

@@ -35,20 +35,23 @@ class VisionLanguage(Backbone):
         if "mm_token_type_ids" in inputs:
             inputs["mm_token_type_ids"] = nn.functional.pad(inputs["mm_token_type_ids"], room)
         with self._hooked(tokens, adjust) as adjusted:
-            logits = self.base(
+            output = self.base(
                 input_ids=torch.cat([tokens.ids, reply], dim=1),
                 attention_mask=nn.functional.pad(tokens.mask, room, value=1),
                 logits_to_keep=1 + reply.shape[1],
                 use_cache=False,
                 **inputs,
-            ).logits
-        return adjusted[0], None if written is None else logits
+                **tokens.asked,
+            )
+        tokens.record(output)
+        return adjusted[0], None if written is None else output.logits
 
     def generate(self, tokens: Tokens, adjust: Adjust[Adjusted], **options: Any) -> tuple[Adjusted, Any]:
         start = tokens.ids.shape[1]
         for total, new in (("max_length", "max_new_tokens"), ("min_length", "min_new_tokens")):
             if total in options:
-                options.setdefault(new, options.pop(total))
+                length = options.pop(total)
+                options |= {new: length} if length and not options.get(new) else {}
         if processors := options.get("logits_processor"):
             options["logits_processor"] = LogitsProcessorList([lambda ids, scores: processors(ids[:, start:], scores)])
         if options.get("streamer") is not None:

@@ -152,6 +152,12 @@ def encode_explanation(text: str, tokenizer: Any) -> Tensor:
     )
 
 
+def truncated(row: Row, length: int) -> Row:
+    """The rest of the clip comes last, and so goes first. The closing token stays."""
+    cut = {name: row[name] for name in (*TOKEN_INPUTS, "labels") if len(row.get(name, ())) > length}
+    return row | {name: torch.cat([tokens[: length - 1], tokens[-1:]]) for name, tokens in cut.items()}
+
+
 def padding_of(name: str, pad_token_id: int = 0) -> int:
     paddings = {"input_ids": pad_token_id, "word_ids": -1, "token_categories": -1, "labels": IGNORE}
     return paddings.get(name, int(name == "claim_quotations"))

@@ -7,8 +7,11 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-import nltk
-from nltk.corpus.reader import WordNetCorpusReader
+from ..extras import needing
+
+with needing("evaluation"):
+    import nltk
+    from nltk.corpus.reader import WordNetCorpusReader
 
 SYSTEM_FOLDER = "/usr/share/wordnet"
 LEXICOGRAPHER_FILES = 45

@@ -26,11 +26,11 @@ def warnings(clip: Clip) -> list[str]:
     for part, sentence in LOST.items():
         if lost := [damage for damage in clip.damage if damage.part == part and not damage.is_cut_off]:
             found.append(sentence.format(_where(lost)))
-    for name, part in (("transcript", clip.speech), ("description", clip.footage)):
-        if not (foreign := [seen for seen in part if seen.language != "en"]):
+    for name, sentences in (("transcript", clip.speech), ("description", clip.footage)):
+        if not (foreign := [seen for seen in sentences if seen.language != "en"]):
             continue
         if foreign[0].is_supplied:
-            share = "The" if len(foreign) == sum(seen.is_supplied for seen in part) else "Part of the"
+            share = "The" if len(foreign) == sum(seen.is_supplied for seen in sentences) else "Part of the"
             found.append(f"{share} supplied {name} is not in English, and was not checked.")
         else:
             found.append(f"The speech {_where(foreign)} could not be put into English, and was not checked.")

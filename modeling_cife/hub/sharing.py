@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from shutil import copyfile
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from huggingface_hub import CommitInfo, CommitOperationAdd, HfApi, ModelCard
+from huggingface_hub import CommitInfo, CommitOperationAdd, HfApi
 from huggingface_hub.constants import REPOCARD_NAME
 from huggingface_hub.utils import validate_repo_id
 from transformers.utils import CONFIG_NAME, GENERATION_CONFIG_NAME, PROCESSOR_NAME, SAFE_WEIGHTS_NAME
@@ -23,6 +24,7 @@ AUTO_MAP = {
 }
 FILES = (CONFIG_NAME, GENERATION_CONFIG_NAME, PROCESSOR_NAME, SAFE_WEIGHTS_NAME)
 MODEL_SETTINGS = ("base_model", "detector", "encoder", "recogniser", "captioner", "judge_model")  # as their names end
+FRONT_MATTER = re.compile(rb"\A\s*---.*?\n---", re.DOTALL)
 CARD_OPTIONS = ("scores", "dataset", "license", "tags")
 
 
@@ -79,9 +81,12 @@ def publish(
     if CONFIG_NAME in settings and not _has_written_card(hub, repo_id, revision):
         files[REPOCARD_NAME] = str(model_card(repo_id, settings[CONFIG_NAME], **about)).encode()
     additions = [CommitOperationAdd(name, content) for name, content in files.items()]
-    return hub.create_commit(
-        repo_id, additions, commit_message=commit_message or "Upload CIFE", revision=revision, **options
-    )
+    try:
+        return hub.create_commit(
+            repo_id, additions, commit_message=commit_message or "Upload CIFE", revision=revision, **options
+        )
+    except ValueError as error:  # the Hub checks the card's metadata, such as the name of its licence
+        raise InputError(f"{repo_id}: {error}") from error
 
 
 def open_repository(hub: HfApi, repo_id: str, private: bool | None) -> str:
@@ -117,5 +122,5 @@ def _has_written_card(hub: HfApi, repo_id: str, revision: str | None) -> bool:
     """The Hub starts a repository with no card, or with one that holds only a licence."""
     if not hub.file_exists(repo_id, REPOCARD_NAME, revision=revision):
         return False
-    text = ModelCard.load(Path(str(hub.hf_hub_download(repo_id, REPOCARD_NAME, revision=revision)))).text
-    return bool(text.strip()) and MARK not in text
+    card = Path(str(hub.hf_hub_download(repo_id, REPOCARD_NAME, revision=revision))).read_bytes()
+    return bool(FRONT_MATTER.sub(b"", card).strip()) and MARK.encode() not in card

@@ -36,7 +36,7 @@ def corrected(
     written = [text.translate(NO_MARKUP) for text in candidates]
     ids = load_preprocessor(config.judge_model)(written, add_special_tokens=False).input_ids
     tokens = replace_words([post[name][claim] for name in CLAIM_TOKENS], words, ids)
-    shares = judge.read(*(part[None] for part in tokens), post["objects"][None]).findings[0]
+    shares = judge.read([part[None] for part in tokens], post["objects"][None]).findings[0]
     matches = post["claim_quotations"][claim].amin().expand(len(shares))
     accepted = (shares[:, Finding.CONTRADICTED] < config.doubted_above).nonzero()[:, 0].tolist()
     if not accepted:

@@ -3,6 +3,7 @@
 IVOD's words are among what it reads, and IEAM adjusts its states before the heads read them.
 """
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cache
@@ -126,18 +127,21 @@ class Judge(nn.Module):
         return JudgeOutput(None, findings, _means(of_words, parts), _means(of_passages, -parts))
 
     @torch.no_grad()
-    def read(self, claim_ids: Tensor, claim_mask: Tensor, claim_parts: Tensor, objects: Tensor) -> JudgeOutput:
-        """Probabilities (B, C, ...) for posts' claims (B, C, T). Each post is read alone, so no batch changes it."""
+    def read(self, tokens: Sequence[Tensor], objects: Tensor) -> JudgeOutput:
+        """Probabilities (B, C, ...) for posts' `CLAIM_TOKENS` (B, C, T). Each is read alone, so no batch changes it."""
+        claim_ids, claim_mask, claim_parts = tokens
         posts, claims = claim_ids.shape[:2]
         sizes = len(Finding), max(1, int(claim_parts.max())), max(1, int(-claim_parts.min()))
         findings, words, passages = (torch.zeros(posts, claims, size, device=claim_ids.device) for size in sizes)
+        was_training = self.training
+        self.eval()
         for post, is_there in enumerate(claim_mask.any(-1)):
             for rows in filter(len, is_there.nonzero()[:, 0].split(CLAIMS_AT_ONCE)):
-                tokens = (tensor[post, rows] for tensor in (claim_ids, claim_mask, claim_parts))
-                read = self(*tokens, objects[post].expand(len(rows), -1, -1))
+                read = self(*(tensor[post, rows] for tensor in tokens), objects[post].expand(len(rows), -1, -1))
                 findings[post, rows] = read.findings.softmax(-1)
                 words[post, rows, : read.words.shape[1]] = read.words.sigmoid()
                 passages[post, rows, : read.passages.shape[1]] = read.passages.softmax(-1).nan_to_num()
+        self.train(was_training)
         return JudgeOutput(None, findings, words, passages)
 
     def _adapted(self, encoder: Any, length: int) -> Any:

@@ -42,10 +42,10 @@ class Reader(nn.Module):
 
     def token_counts(self, input_ids: Tensor, segment_ids: Tensor) -> Tensor:
         """(B, segments, vocabulary)"""
-        members = self._members(segment_ids).float()
-        return members.new_zeros(len(members), *self.idf.shape).scatter_add(
-            2, input_ids[:, None].expand_as(members), members
-        )
+        is_known = input_ids < self.idf.shape[1]  # a user may have added tokens since
+        members = (self._members(segment_ids) & is_known[:, None]).float()
+        places = (input_ids * is_known)[:, None].expand_as(members)
+        return members.new_zeros(len(members), *self.idf.shape).scatter_add(2, places, members)
 
     @staticmethod
     def _members(segment_ids: Tensor) -> Tensor:

@@ -8,9 +8,9 @@ from torch.nn.functional import pad
 
 from ..configuration_cife import CifeConfig
 from ..encoding.claims import CLAIM_TOKENS, stack_padded
-from ..labels import Finding
+from ..labels import Finding, Reason
 from .judge import Judge, JudgeOutput
-from .verdict import Judgement, Scales, decide_each, find
+from .verdict import EPSILON, Judgement, Scales, decide_each, find
 
 
 @dataclass
@@ -36,20 +36,31 @@ class Reading:
 
 def read_posts(config: CifeConfig, judge: Judge, scales: Scales, post: dict[str, Tensor], objects: Tensor) -> Reading:
     clauses, matches = post["claim_clauses"], post["claim_quotations"]  # (B, C, W)
-    first = _padded(judge.read(*(post[name] for name in CLAIM_TOKENS), objects), clauses)
+    first = _padded(judge.read([post[name] for name in CLAIM_TOKENS], objects), post)
     judgement = decide_each(config, scales, first, post)
     is_whole = (judgement.findings == Finding.UNRELATED) | (post["abstain"] >= 0)[:, None]
     wrong = (mark_words(config, judgement.findings, first.words, matches) | is_whole[..., None]) & (clauses > 0)
 
     has_failed = (judgement.findings == Finding.NOT_FOUND) | (judgement.findings == Finding.CONTRADICTED)
     in_rest = has_failed[..., None] & (clauses > 0) & ~in_clause_with(wrong, clauses)
-    again = _padded(judge.read(*keep_words(post, in_rest), objects), clauses)
+    again = _padded(judge.read(keep_words(post, in_rest), objects), post)
     rest_matches = matches.masked_fill(~in_rest, 1)
     rest_findings = find(config, again.findings, rest_matches.amin(-1))
     wrong |= mark_words(config, rest_findings, again.words, rest_matches) & in_rest
     scores = torch.where(in_rest, again.words, first.words)
-    rest_passages = pad(again.passages, (0, first.passages.shape[-1] - again.passages.shape[-1]))
-    return Reading(judgement, scores, first.passages, wrong, in_rest, rest_findings, rest_passages)
+    return Reading(judgement, scores, first.passages, wrong, in_rest, rest_findings, again.passages)
+
+
+def judge_loss(judge: Judge, post: dict[str, Tensor], objects: Tensor, classes: Tensor) -> Tensor:
+    """No claim of an honest post conflicts, and some claim of a false title fails. Other fakes tell nothing."""
+    present = post["claim_mask"].any(-1) & ((classes == 0) | (classes == 1 + Reason.CD))[:, None]
+    if not present.any():
+        return objects.new_zeros(())
+    rows = present.nonzero()[:, 0]
+    shares = judge(*(post[name][present] for name in CLAIM_TOKENS), objects[rows]).findings.softmax(-1)
+    faults = shares[:, [Finding.CONTRADICTED, Finding.UNRELATED]].sum(-1) + shares[:, Finding.NOT_FOUND] * classes[rows]
+    none = shares.new_zeros(len(classes)).index_add(0, rows, (1 - faults).clamp(min=EPSILON).log())
+    return -torch.where(classes == 0, none, (1 - none.exp()).clamp(min=EPSILON).log())[present.any(1)].mean()
 
 
 def unread(judgement: Judgement, post: dict[str, Tensor]) -> Reading:
@@ -92,7 +103,10 @@ def replace_words(tokens: list[Tensor], words: range, replacements: list[list[in
     ]
 
 
-def _padded(read: JudgeOutput, clauses: Tensor) -> JudgeOutput:
-    return JudgeOutput(
-        None, read.findings, pad(read.words, (0, clauses.shape[-1] - read.words.shape[-1])), read.passages
+def _padded(read: JudgeOutput, post: dict[str, Tensor]) -> JudgeOutput:
+    """To the inputs' own sizes, so that the outputs of the parts of a batch can be joined."""
+    words, passages = (
+        pad(scores, (0, post[name].shape[-1] - scores.shape[-1]))
+        for scores, name in ((read.words, "claim_clauses"), (read.passages, "captions"))
     )
+    return JudgeOutput(None, read.findings, words, passages)

@@ -162,7 +162,9 @@ def decide_each(config: CifeConfig, scales: Scales, read: JudgeOutput, post: dic
         each.append(
             decide(config, odds, shares[own], present[own], post["claim_quotations"][own].amin(-1), abstain, signals)
         )
-    return Judgement(*(stack_padded([getattr(one, field.name)[0] for one in each]) for field in fields(Judgement)))
+    judged = Judgement(*(stack_padded([getattr(one, field.name)[0] for one in each]) for field in fields(Judgement)))
+    judged.findings = nn.functional.pad(judged.findings, (0, present.shape[1] - judged.findings.shape[1]))
+    return judged
 
 
 def no_verdict(present: Tensor) -> Judgement:

@@ -57,7 +57,7 @@ class Media:
 
 def read_media(path: str | os.PathLike[str], max_frames: int = 55) -> Media:
     check_file(path)
-    sampler, mixer, end, damage = FrameSampler(max_frames), Mixer(), 0.0, []
+    sampler, mixer, end, damage = FrameSampler(max_frames), Mixer(), 0.0, list[Damage]()
     if is_still(path):
         for end, frame in read_still(path):
             sampler.offer(end, frame)

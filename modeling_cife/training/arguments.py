@@ -14,7 +14,7 @@ from ..perception.store import PREPARED_FOLDER
 
 @dataclass
 class RecipeArguments:
-    config: str = field(metadata={"help": "A folder of hub_configs/, or with --judge_only a checkpoint."})
+    config: str = field(metadata={"help": "A folder of hub_configs/, a checkpoint to go on from, or starter."})
     data: str = field(metadata={"help": "A folder in FakeVE's layout."})
     config_overrides: str | None = field(default=None, metadata={"help": "Such as use_ivod=false,lora_rank=0."})
     videos: str | None = field(default=None, metadata={"help": "The rows' videos, if not in DATA/videos."})

@@ -19,9 +19,12 @@ DEFAULT_PICTURES = 4
 
 
 def read_recipe(folder: str | None, overrides: str | None = None) -> tuple[CifeConfig, CifeProcessor]:
-    """The settings in a folder of hub_configs/, or else the defaults. `overrides` is as in "use_ivod=false,a=1"."""
-    if folder and not Path(folder, "config.json").is_file():
-        raise InputError(f"{folder}: no config.json")
+    """The settings of a recipe or a checkpoint, or else the defaults. `overrides` is as in "use_ivod=false,a=1"."""
+    try:
+        if folder and CifeConfig.get_config_dict(folder)[0].get("model_type") != CifeConfig.model_type:
+            raise InputError(f"{folder}: no config.json of a CIFE model")
+    except OSError as error:
+        raise InputError(f"{folder}: no such folder, or repository that can be reached") from error
     config = CifeConfig.from_pretrained(folder) if folder else CifeConfig()
     if overrides:
         try:
@@ -29,7 +32,7 @@ def read_recipe(folder: str | None, overrides: str | None = None) -> tuple[CifeC
         except (ValueError, TypeError) as error:
             raise InputError(f"cannot apply the overrides {overrides!r}: {error}") from error
         config.check_choices()
-    has_processor = folder and Path(folder, "processor_config.json").is_file()
+    has_processor = folder and (Path(folder, "processor_config.json").is_file() or not Path(folder).is_dir())
     processor = CifeProcessor.from_pretrained(str(folder)) if has_processor else CifeProcessor()
     _follow(config, processor)
     return config, processor

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import cycle
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .. import pretrained
 from ..data.titles import changed_spans
@@ -167,6 +167,7 @@ def _timed(source: str, texts: list[str], pace: float | None, rng: random.Random
     observations, start = [], rng.choice([0, rng.random()]) * (pace or 0)
     for text in texts:
         end = start + rng.uniform(0.5, 1.5) * (pace or 0)
-        observations.append(Observation(source, text, *((start, end) if pace else ()), is_supplied=not pace))  # type: ignore[arg-type]
+        times: Any = (start, end) if pace else (None, None)
+        observations.append(Observation(source, text, times[0], times[1], is_supplied=not pace))  # type: ignore[arg-type]
         start = end
     return observations

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import Dataset, DatasetDict, Features, Value
 
+from ..data.sources import split_of
 from ..errors import InputError
 from ..evidence.text import plain
 from ..posts import Post
@@ -30,6 +31,7 @@ Listed = dict[str, tuple[Path, list[str]]]  # each split's file and ids
 def load_fakeve(folder: str | os.PathLike[str], videos: str | os.PathLike[str] | None = None) -> DatasetDict:
     """Load `data.json` and `data-split/vid_{train,val,test}.txt` as `train`, `validation` and `test`.
 
+    With no `data-split`, 80%, 10% and 10% of the ids go to each, by a digest of the id alone.
     A folder with no `data.json` may hold Parquet files named after the splits instead, there or in `data/`.
 
     Rows keep FakeVE's fields, and gain `aspect` (`None` if honest), `transcript` and `video`, so that each is a post
@@ -45,14 +47,14 @@ def load_fakeve(folder: str | os.PathLike[str], videos: str | os.PathLike[str] |
     }
     rows, listed = _read_parquet(root, files) or _read_layout(root, files)
     splits = DatasetDict()
-    split_of: dict[str, str] = {}
+    file_of: dict[str, str] = {}
     for split, (path, given) in listed.items():
         ids = list(dict.fromkeys(filter(None, map(str.strip, given))))
         for video_id in ids:
             if video_id not in rows:
                 raise InputError(f"{path}: the id {video_id!r} is not in data.json")
-            if split_of.setdefault(video_id, path.name) != path.name:
-                raise InputError(f"{path}: the id {video_id!r} is also in {split_of[video_id]}")
+            if file_of.setdefault(video_id, path.name) != path.name:
+                raise InputError(f"{path}: the id {video_id!r} is also in {file_of[video_id]}")
         splits[split] = Dataset.from_dict({field: [rows[i][field] for i in ids] for field in FEATURES}, FEATURES)
     return splits
 
@@ -148,6 +150,8 @@ def _read_layout(root: Path, files: dict[str, str]) -> tuple[Rows, Listed]:
         raise InputError(f"{path}: expected a list of objects")
     rows: Rows = {}
     _add_rows(rows, records, path, files)
+    if not (root / "data-split").exists():
+        return rows, {split: (path, [key for key in rows if split_of(key, 16, 2) == split]) for split in SPLIT_FILES}
     lists = {split: root / "data-split" / name for split, name in SPLIT_FILES.items()}
     return rows, {split: (file, _read(file).splitlines()) for split, file in lists.items()}
 

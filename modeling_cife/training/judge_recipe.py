@@ -11,11 +11,12 @@ from ..data.sources import Record, read_sources
 from ..data.tampering import scraps, tamper
 from ..data.titles import HONEST_KINDS, Titled, written_titles
 from ..modeling_cife import CifeForExplanationGeneration
+from ..perception.observations import Clip
 from ..processing_cife import CifeProcessor
 from .arguments import CifeTrainingArguments, RecipeArguments
-from .calibration import calibrate, can_calibrate, read_titles
+from .calibration import MIN_HONEST, calibrate, can_calibrate, read_titles
 from .judge_rows import DOCUMENTS, deconfound, encode_titles, own_titles, public_titles, training_titles
-from .judge_trainer import CLAIMS_IN_A_STEP, JudgeTrainer
+from .judge_trainer import CLAIMS_IN_A_STEP, fit_judge
 from .rows import observe_rows
 
 FRESH_LEARNING_RATE, LEARNING_RATE = 4e-4, 1e-4
@@ -25,6 +26,7 @@ def train_judge(
     model: CifeForExplanationGeneration,
     processor: CifeProcessor,
     data: DatasetDict,
+    clips: Sequence[Clip],
     recipe: RecipeArguments,
     arguments: CifeTrainingArguments,
 ) -> None:
@@ -35,20 +37,20 @@ def train_judge(
     chosen, seed = list(range(len(data["train"]))), arguments.seed
     random.Random(seed).shuffle(chosen)
     own, held_out = data["train"].select(chosen[: recipe.judge_rows]), data["validation"]
-    with arguments.main_process_first():  # the others then find the videos in the cache
-        given = own_titles(own, observe_rows(own, processor)) + public_titles(records, "train", processor)
-        validation = validation_titles(own_titles(held_out, observe_rows(held_out, processor)), records, processor)
+    given = own_titles(own, [clips[place] for place in chosen[: recipe.judge_rows]]) + public_titles(
+        records, "train", processor
+    )
     is_fresh = not model.judge.finding_head.weight.any()
     titles = training_titles(given, is_fresh, seed, max(0, arguments.max_steps) * CLAIMS_IN_A_STEP)
     if rows := list(encode_titles(tqdm(titles, desc="Finding passages"), model, processor)):
         if not model.judge.ieam.rationales.any():
             model.judge.ieam.rationales.copy_(model.ieam.prototypes)
         rate = FRESH_LEARNING_RATE if is_fresh else LEARNING_RATE
-        trainer = JudgeTrainer(model.judge, deconfound(rows, model), arguments, recipe.judge_epochs, rate)
-        trainer.train()
-        trainer.accelerator.unwrap_model(model.judge, keep_fp32_wrapper=False).requires_grad_(False).to(model.device)
-        if can_calibrate(validation):
-            calibrate(model, read_titles(validation, model, processor))
+        fit_judge(model.judge.to(model.device), deconfound(rows, model), arguments, recipe.judge_epochs, rate)
+        if records or sum(not aspect for aspect in held_out["aspect"]) >= MIN_HONEST:
+            titles = own_titles(held_out, observe_rows(held_out, processor))
+            if validation := validation_titles(titles, records, processor):
+                calibrate(model, read_titles(validation, model, processor))
 
 
 def validation_titles(own: list[Titled], records: Sequence[Record], processor: CifeProcessor) -> list[Titled]:

@@ -1,41 +1,46 @@
-"""Trains the judge, with a Trainer of its own, before the model that explains."""
+"""Trains the judge, before the model that explains.
+
+Every process holds the whole judge, which is small, and they average their gradients. So it trains alike whether the
+run's Trainer then replicates the base model, shards it or spreads it over devices.
+"""
 
 import math
-from copy import copy
-from pathlib import Path
-from typing import Any
+from itertools import count, islice
 
+import torch
+from accelerate.utils import reduce, send_to_device
 from torch import Tensor
-from transformers import Trainer
-from transformers.trainer_utils import IntervalStrategy, SaveStrategy
+from tqdm.auto import tqdm
+from transformers import TrainingArguments, get_linear_schedule_with_warmup
 
 from ..model.judge import Judge
-from .arguments import CifeTrainingArguments
 from .judge_rows import collate_claims
-from .trainer import ByLength
+from .sampling import ByLength
 
 CLAIMS_IN_A_STEP = 16
+WARM_UP = 0.05
 
 
-class JudgeTrainer(Trainer):
-    """Of the run's arguments it takes the devices, the seed and the logging. `--max_steps` can only shorten it."""
-
-    def __init__(
-        self, judge: Judge, rows: list[dict[str, Tensor]], arguments: CifeTrainingArguments, epochs: float, rate: float
-    ) -> None:
-        own, steps = copy(arguments), math.ceil(epochs * len(rows) / CLAIMS_IN_A_STEP)
-        vars(own).update(
-            output_dir=str(Path(arguments.output_dir or ".", "judge")),
-            max_steps=min(steps, arguments.max_steps) if arguments.max_steps > 0 else steps,
-            learning_rate=rate,
-            per_device_train_batch_size=max(1, CLAIMS_IN_A_STEP // arguments.world_size),
-            gradient_accumulation_steps=1,
-            warmup_steps=0.05,
-            eval_strategy=IntervalStrategy.NO,
-            save_strategy=SaveStrategy.NO,
-            **dict.fromkeys(("load_best_model_at_end", "push_to_hub", "activation_checkpointing"), False),
-        )
-        super().__init__(judge.requires_grad_(True), own, data_collator=collate_claims, train_dataset=rows)  # type: ignore[arg-type]
-
-    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
-        return ByLength([len(row["claim_ids"]) for row in train_dataset], CLAIMS_IN_A_STEP, self.args.seed)
+def fit_judge(
+    judge: Judge, rows: list[dict[str, Tensor]], arguments: TrainingArguments, epochs: float, rate: float
+) -> None:
+    """Of the run's arguments it takes the devices and the seed. `--max_steps` can only shorten it."""
+    steps = math.ceil(epochs * len(rows) / CLAIMS_IN_A_STEP)
+    steps = min(steps, arguments.max_steps) if arguments.max_steps > 0 else steps
+    sampler = ByLength([len(row["claim_ids"]) for row in rows], CLAIMS_IN_A_STEP, arguments.seed)
+    batches = (batch for epoch in count() for batch in sampler.steps(epoch))
+    parameters = list(judge.float().train().requires_grad_(True).parameters())
+    optimizer = torch.optim.AdamW(parameters, rate, weight_decay=0)
+    schedule = get_linear_schedule_with_warmup(optimizer, round(WARM_UP * steps), steps)
+    for batch in (bar := tqdm(islice(batches, steps), "Training the judge", steps, disable=not arguments.should_log)):
+        if own := [rows[place] for place in batch[arguments.process_index :: arguments.world_size]]:
+            loss = judge(**send_to_device(collate_claims(own), parameters[0].device)).loss
+            (loss * len(own) / len(batch)).backward()
+            bar.set_postfix(loss=loss.item(), refresh=False)
+        for parameter in parameters:
+            parameter.grad = reduce(torch.zeros_like(parameter) if parameter.grad is None else parameter.grad, "sum")
+        torch.nn.utils.clip_grad_norm_(parameters, arguments.max_grad_norm)
+        optimizer.step()
+        schedule.step()
+        optimizer.zero_grad()
+    judge.eval()

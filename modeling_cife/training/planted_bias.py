@@ -139,7 +139,8 @@ def _fitted(
     """Whether new heads, trained as the judge's are on the rows `train`, take each post for a fake."""
     (config := deepcopy(model.config)).update({"use_ivod": over_objects, "use_ieam": over_aspects, "judge_layers": 0})
     judge, prototypes = Judge(config), model.judge.ieam.rationales.float().cpu()
-    judge.use_ieam, judge.ieam.rationales = attends, prototypes
+    judge.use_ieam = attends
+    judge.ieam.rationales.copy_(prototypes)
     labels = torch.where(torch.from_numpy(posts.is_fake[train]), Finding.CONTRADICTED, Finding.SUPPORTED)
     allowed, objects = torch.eye(len(Finding), dtype=torch.bool)[labels], torch.tensor(has_object[train, None]).float()
     offsets = confounding(strata(config, objects, likest_aspects(posts.meanings[train], prototypes)), allowed)

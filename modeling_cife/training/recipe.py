@@ -1,10 +1,12 @@
 """From a FakeVE folder to a trained checkpoint."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from datasets import Dataset, DatasetDict
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save_file
 from transformers import set_seed
 from transformers.trainer import TRAINER_STATE_NAME, TRAINING_ARGS_NAME
 from transformers.utils import SAFE_WEIGHTS_NAME
@@ -13,10 +15,11 @@ from ..checkpoints import STARTER, base_architecture, loading_options
 from ..configuration_cife import CUT_OFFS, CifeConfig
 from ..data.sources import read_sources
 from ..data.titles import written_titles
+from ..encoding.posts import Row
 from ..errors import InputError
-from ..evaluation.scores import Scored
 from ..labels import Point, Verdict
 from ..modeling_cife import CifeForExplanationGeneration
+from ..perception.observations import Clip
 from ..processing_cife import CifeProcessor
 from .arguments import CifeTrainingArguments, RecipeArguments
 from .assembly import build_model, lend_judge, read_recipe
@@ -36,50 +39,50 @@ WHOLE_POST_SHARE = 0.2
 
 
 def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForExplanationGeneration:
-    if recipe.judge_only:
-        return _train_judge_only(recipe, arguments)
-    config, processor = read_recipe(recipe.config, recipe.config_overrides)
-    config.lora_rank = config.lora_rank if recipe.lora_rank is None else recipe.lora_rank
+    """`recipe.config` is a recipe for a new model, or a checkpoint to go on from, which keeps its dictionaries."""
+    source = str(STARTER) if recipe.config == "starter" else recipe.config
+    is_new = Path(source).is_dir() and not Path(source, SAFE_WEIGHTS_NAME).exists()
+    config, processor = read_recipe(source, recipe.config_overrides)
+    _check_options(recipe, config, processor, is_new)
     processor.device, processor.cache = str(arguments.device), recipe.cache
-    base_architecture(config)  # an unsupported model is refused before any video is read
-    if recipe.load_in_4bit and not config.lora_rank:
-        raise InputError("--load_in_4bit needs LoRA, since 4-bit weights cannot be trained")
     options = loading_options(recipe.load_in_4bit, recipe.device_map, str(arguments.device))
     data = _load_rows(recipe, arguments, processor)
     dictionary = _load_dictionary(recipe, config, data)
     resume_from = _last_checkpoint(arguments.resume_from_checkpoint)
+    score = None if recipe.judge_only or arguments.eval_strategy == "no" else _scorer(data["validation"], arguments)
 
     set_seed(arguments.seed)
-    with arguments.main_process_first():  # the others then find the videos in the cache
-        clips = observe_rows(data["train"], processor)
-    if dictionary is None:
-        notes = [note_from_labels(row, clip.description) for row, clip in zip(data["train"], clips, strict=True)]
-        dictionary = Dictionary.build(notes, clips, config, processor.sentence_encoder, recipe.boxes)
-    labelled = label_rows(data["train"], clips, processor)
-    made = constructed_examples(labelled, recipe, processor, arguments.seed)
-    config.explains_findings = bool(made) and config.use_verdict
-    if not config.use_verdict:  # with no findings to go by, its decoder reads the clip
-        made = [replace(e, case=replace(e.case, brief=None)) for e in made if e.case.brief.point != Point.CORRECTION]  # type: ignore[union-attr]
-    config.reader_judges = len({example.verdict == Verdict.MISLEADING for example in labelled}) == 2
-    config.explains_honest_posts = any(example.verdict == Verdict.CONSISTENT for example in labelled + made)
-
-    model = build_model(recipe.config, config, processor, dictionary, **options)
-    if config.use_verdict and not recipe.fresh_judge:
-        lend_judge(model)
+    clips = observe_rows(data["train"], processor)
+    if is_new:
+        if dictionary is None:
+            notes = [note_from_labels(row, clip.description) for row, clip in zip(data["train"], clips, strict=True)]
+            dictionary = Dictionary.build(notes, clips, config, processor.sentence_encoder, recipe.boxes)
+        model = build_model(source, config, processor, dictionary, **options)
+        if config.use_verdict and not recipe.fresh_judge:
+            lend_judge(model)
+    else:
+        model = CifeForExplanationGeneration.from_pretrained(source, config=config, **options)
+        if recipe.fresh_judge:
+            model.judge.reset()
+    if not options:
+        model.to(arguments.device)
     if resume_from:  # the judge was trained before the first checkpoint was saved
         saved = model.check_checkpoint(resume_from)[0]
-        config.update({name: getattr(saved, name) for name in CUT_OFFS})
+        model.config.update({name: getattr(saved, name) for name in CUT_OFFS})
     else:
-        train_judge(model, processor, data, recipe, arguments)
-    rows = encode_examples(labelled, processor, dictionary.entries)
-    if config.use_verdict:
-        fit_word_weights(model.reader, rows)
-    rows += [row for row in rows if row["class_labels"]] * (recipe.fake_repeats - 1) + encode_examples(made, processor)
-    validation = None if arguments.eval_strategy == "no" else _validation(data["validation"], processor)
+        train_judge(model, processor, data, clips, recipe, arguments)
 
-    trainer = CifeTrainer(model, processor, arguments, rows, validation)
-    trainer.train(resume_from)
-    trainer.save_model(_internal_call=True)
+    rows = (
+        []
+        if recipe.judge_only
+        else _explanation_rows(model, processor, data["train"], clips, dictionary, recipe, arguments.seed)
+    )
+    trainer = CifeTrainer(
+        model, processor, arguments, rows, score and _validation(data["validation"], processor, score)
+    )
+    if rows:
+        trainer.train(resume_from)
+    trainer.save_model()
     if trainer.is_world_process_zero():
         _finish(Path(arguments.output_dir or "."), recipe.save_half)
     if arguments.push_to_hub:
@@ -87,24 +90,41 @@ def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForE
     return trainer.accelerator.unwrap_model(model, keep_fp32_wrapper=False).eval()
 
 
-def _train_judge_only(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForExplanationGeneration:
-    """Every other weight of the checkpoint stays as it is. `starter` names the package's own."""
-    name = str(STARTER) if recipe.config == "starter" else recipe.config
-    model, processor = CifeForExplanationGeneration.from_pretrained(name), CifeProcessor.from_pretrained(name)
-    if not (model.config.use_verdict and processor.use_evidence):
+def _check_options(recipe: RecipeArguments, config: CifeConfig, processor: CifeProcessor, is_new: bool) -> None:
+    """What cannot work is refused before any video is read."""
+    base_architecture(config)
+    if is_new:
+        config.lora_rank = config.lora_rank if recipe.lora_rank is None else recipe.lora_rank
+    elif recipe.dictionary or recipe.boxes or recipe.lora_rank not in (None, config.lora_rank):
+        raise InputError(f"{recipe.config}: a checkpoint keeps its dictionaries and its rank; start from a recipe")
+    if recipe.judge_only and (is_new or not (config.use_verdict and processor.use_evidence)):
         raise InputError(f"{recipe.config}: it has no judge to train")
-    processor.device, processor.cache = str(arguments.device), recipe.cache
-    data = _load_rows(recipe, arguments, processor)
-    set_seed(arguments.seed)
-    if recipe.fresh_judge:
-        model.judge.reset()
-    model.judge.float()
-    train_judge(model.to(arguments.device), processor, data, recipe, arguments)
-    if arguments.process_index == 0:
-        model.save_pretrained(folder := Path(arguments.output_dir or "."))
-        processor.save_pretrained(folder)
-        _finish(folder, recipe.save_half)
-    return model
+    if recipe.load_in_4bit and not config.lora_rank:
+        raise InputError("--load_in_4bit needs LoRA, since 4-bit weights cannot be trained")
+
+
+def _explanation_rows(
+    model: CifeForExplanationGeneration,
+    processor: CifeProcessor,
+    split: Dataset,
+    clips: list[Clip],
+    dictionary: Dictionary | None,
+    recipe: RecipeArguments,
+    seed: int,
+) -> list[Row]:
+    """It also fits the reader's words, and notes in the config what the rows will teach."""
+    config, labelled, is_new = model.config, label_rows(split, clips, processor), dictionary is not None
+    made = constructed_examples(labelled, recipe, processor, seed)
+    config.explains_findings = bool(made) and config.use_verdict
+    if not config.use_verdict:  # with no findings to go by, its decoder reads the clip
+        made = [replace(e, case=replace(e.case, brief=None)) for e in made if e.case.brief.point != Point.CORRECTION]  # type: ignore[union-attr]
+    config.reader_judges = len({example.verdict == Verdict.MISLEADING for example in labelled}) == 2
+    has_honest = any(example.verdict == Verdict.CONSISTENT for example in labelled + made)
+    config.explains_honest_posts = has_honest or (config.explains_honest_posts and not is_new)
+    rows = encode_examples(labelled, processor, dictionary.entries if dictionary else ())
+    if config.use_verdict:
+        fit_word_weights(model.reader, rows)
+    return rows + [row for row in rows if row["classes"]] * (recipe.fake_repeats - 1) + encode_examples(made, processor)
 
 
 def _load_rows(recipe: RecipeArguments, arguments: CifeTrainingArguments, processor: CifeProcessor) -> DatasetDict:
@@ -143,16 +163,25 @@ def constructed_examples(
         return []
     public = public_titles(read_sources(recipe.judge_data), "train", processor) if recipe.judge_data else []
     own = [example.case for example in labelled if example.verdict != Verdict.MISLEADING]
-    filmed = [HonestPost(post.title, post.clip) for post in (*own, *(p for p in public if p.kind == "fitting"))]
+    filmed = [HonestPost(case.title, case.clip) for case in own]
+    filmed += [HonestPost(post.title, post.clip) for post in public if post.kind == "fitting"]
     honest, whole = packaged_posts(seed) + [post for post in filmed if post.clip.shots], round(WHOLE_POST_SHARE * count)
     made = make_counterfactuals(honest, whole, WHOLE_POSTS, processor.sentence_encoder, seed)
     return made + explain_titles(written_titles("train") + public, count - whole, seed)
 
 
-def _validation(rows: Dataset, processor: CifeProcessor) -> Validation:
+def _scorer(rows: Dataset, arguments: CifeTrainingArguments) -> Callable[[list[dict[str, Any]]], dict[str, float]]:
+    if not arguments.predict_with_generate:
+        return lambda _: {}
+    from ..evaluation.scores import Scored  # only this needs the evaluation extra
+
+    return lambda results: Scored(list(rows), results).scores()
+
+
+def _validation(rows: Dataset, processor: CifeProcessor, score: Any) -> Validation:
     examples = label_rows(rows, observe_rows(rows, processor), processor)
     cases = [processor.examine(example.case.title, example.case.clip) for example in examples]
-    return Validation(encode_examples(examples, processor), cases, lambda results: Scored(list(rows), results).scores())
+    return Validation(encode_examples(examples, processor), cases, score)
 
 
 def _last_checkpoint(folder: str | None) -> str | None:
@@ -168,6 +197,6 @@ def _last_checkpoint(folder: str | None) -> str | None:
 def _finish(folder: Path, half: bool) -> None:
     (folder / TRAINING_ARGS_NAME).unlink(missing_ok=True)  # a pickle, in a folder that is meant to be shared
     if half:
-        weights = load_file(path := folder / SAFE_WEIGHTS_NAME)
-        halved = {key: value.half() if value.is_floating_point() else value.clone() for key, value in weights.items()}
+        weights = load((path := folder / SAFE_WEIGHTS_NAME).read_bytes())  # Windows cannot write to a mapped file
+        halved = {key: value.half() if value.is_floating_point() else value for key, value in weights.items()}
         save_file(halved, path, {"format": "pt"})

@@ -6,7 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 import torch
+from accelerate.utils import gather_object
 from datasets import Dataset
+from torch import distributed
 from tqdm.auto import tqdm, trange
 
 from ..encoding.posts import Row
@@ -21,8 +23,14 @@ UNSURE_SHARE = 0.25
 
 
 def observe_rows(rows: Iterable[dict[str, Any]], processor: CifeProcessor) -> list[Clip]:
-    posts = [row_post(row) for row in rows]
-    return [processor.observe(post) if post else Clip() for post in tqdm(posts, desc="Reading posts")]
+    """Several processes share the work, and exchange it in small rounds so that none waits long enough to time out."""
+    posts, clips = [row_post(row) for row in rows], list[Clip]()
+    is_shared = distributed.is_available() and distributed.is_initialized()
+    rank, processes = (distributed.get_rank(), distributed.get_world_size()) if is_shared else (0, 1)
+    for start in trange(0, len(posts), processes, desc="Reading posts", unit_scale=processes, disable=rank > 0):
+        own = [processor.observe(post) if post else Clip() for post in posts[start + rank : start + rank + 1]]
+        clips += gather_object(own) if is_shared else own
+    return clips
 
 
 def explain_rows(rows: Sequence[dict[str, Any]], explain: CifePipeline, batch_size: int) -> dict[str, dict[str, Any]]:
@@ -62,7 +70,7 @@ def encode_examples(examples: list[Example], processor: CifeProcessor, entries: 
         label = 1 + example.reason if example.verdict == Verdict.MISLEADING else 0
         answer = {
             "conditions": [example.verdict, example.reason],
-            "class_labels": IGNORE if example.row_id is None else label,
+            "classes": IGNORE if example.row_id is None else label,
             "own_rows": place_of.get(example.row_id, -1),
         }
         rows.append(

@@ -1,6 +1,7 @@
 """A Trainer whose batches, losses and scores do not depend on how many processes share the work."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,8 @@ import torch
 from accelerate.utils import gather_object
 from huggingface_hub import HfApi
 from torch.distributed.fsdp import register_fsdp_forward_method
-from transformers import EarlyStoppingCallback, Trainer
-from transformers.trainer_pt_utils import get_length_grouped_indices
+from torch.utils.data import DataLoader
+from transformers import EarlyStoppingCallback, Trainer, TrainerCallback
 from transformers.trainer_utils import EvalLoopOutput
 
 from ..checkpoints import base_prefix
@@ -22,6 +23,7 @@ from ..modeling_cife import CifeForExplanationGeneration
 from ..pipeline_cife import CifePipeline
 from ..processing_cife import CifeProcessor
 from .arguments import CifeTrainingArguments
+from .sampling import ByLength
 
 LORA_LEARNING_RATE = 1e-3
 PAPER_LEARNING_RATE = 1e-4
@@ -58,6 +60,10 @@ class CifeTrainer(Trainer):
                 parameter.data = parameter.data.float()
         self.processor, self.validation = processor, validation
         numbered = validation and [row | {"index": torch.tensor(index)} for index, row in enumerate(validation.rows)]
+        if model.config.use_verdict:  # these rows hold no claims
+            model.judge.requires_grad_(False)
+        # The Trainer's own uploads would take the whole folder.
+        uploads, (arguments := copy(arguments)).push_to_hub = arguments.push_to_hub, False
         super().__init__(
             model,
             arguments,
@@ -67,25 +73,19 @@ class CifeTrainer(Trainer):
             processing_class=processor,
             callbacks=[EarlyStoppingCallback(arguments.patience)] if arguments.patience else None,
         )
+        if uploads and self.is_world_process_zero():  # a public repository is refused before training, not after it
+            open_repository(HfApi(token=arguments.hub_token), self.repo_id, arguments.hub_private_repo)
+            if arguments.hub_strategy != "end":
+                self.add_callback(_Publisher(self))
 
-    def init_hf_repo(self, token: str | None = None, private: bool | None = None) -> None:
-        """A public repository is refused before training, not after it."""
-        private = self.args.hub_private_repo if private is None else private
-        super().init_hf_repo(token, private is not False)
-        if self.is_world_process_zero():
-            open_repository(HfApi(token=token or self.args.hub_token), str(self.hub_model_id), private)
+    @property
+    def repo_id(self) -> str:
+        return self.args.hub_model_id or Path(str(self.args.output_dir)).resolve().name
 
     def push_to_hub(self, commit_message: str | None = None, blocking: bool = True, **options: Any) -> Any:  # type: ignore[override]
         """Only the checkpoint goes up: the Trainer's logs and pickles hold local paths. `options` go to `publish`."""
-        self.save_model(_internal_call=True)
+        self.save_model()
         return self.publish(str(self.args.output_dir), commit_message=commit_message, **options)
-
-    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
-        if self.args.hub_strategy != "end":
-            self.publish(checkpoint_folder, commit_message=f"Training, step {self.state.global_step}")
-
-    def _finish_current_push(self) -> None:
-        """No upload runs in the background."""
 
     def publish(self, folder: str, **options: Any) -> Any:
         """Upload a saved checkpoint as the arguments say, with the latest validation scores in its card."""
@@ -96,7 +96,7 @@ class CifeTrainer(Trainer):
         scores = {name.removeprefix("eval_"): value for name, value in logged.items()}
         defaults: Any = {"private": args.hub_private_repo, "token": args.hub_token, "revision": args.hub_revision}
         defaults |= {"scores": scores, "dataset": "validation"}
-        return publish(folder, args.hub_model_id or Path(str(args.output_dir)).resolve().name, **defaults | options)
+        return publish(folder, self.repo_id, **defaults | options)
 
     def create_optimizer(self, model: Any = None) -> Any:
         """LoRA's learning rate is too high for the full matrices that write into the base model's states."""
@@ -123,22 +123,32 @@ class CifeTrainer(Trainer):
         if batches:
             counts = torch.stack([batch["labels"].ne(IGNORE).sum() for batch in batches]).to(device)
             mean = self.accelerator.gather(counts).float().mean()
-            batches = [batch | {"label_count": mean} for batch in batches]
+            share = mean / max(
+                1, self.args.n_gpu
+            )  # DataParallel splits each input by its rows, and averages the losses
+            batches = [batch | {"token_counts": share.expand(len(batch["labels"]))} for batch in batches]
         return batches, items
 
-    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
-        if self.args.train_sampling_strategy != "group_by_length":
-            return super()._get_train_sampler(train_dataset)
-        step_size = self.args.train_batch_size * self.args.gradient_accumulation_steps * self.args.world_size
-        seed = self.args.seed if self.args.data_seed is None else self.args.data_seed
-        return ByLength([len(row["input_ids"]) for row in train_dataset], step_size, seed)
+    def get_train_dataloader(self) -> Any:
+        rows: Any = self.train_dataset
+        if (args := self.args).train_sampling_strategy != "group_by_length":
+            return super().get_train_dataloader()
+        step_size = args.train_batch_size * args.gradient_accumulation_steps * args.world_size
+        sampler = ByLength(
+            [len(row["input_ids"]) for row in rows], step_size, args.seed if args.data_seed is None else args.data_seed
+        )
+        options: Any = {
+            name: getattr(args, f"dataloader_{name}") for name in ("num_workers", "pin_memory", "drop_last")
+        }
+        loader = DataLoader(rows, args.train_batch_size, sampler=sampler, collate_fn=self.data_collator, **options)
+        return self.accelerator.prepare(loader)
 
     @torch.no_grad()
     def evaluation_loop(self, dataloader: Any, *_: Any, metric_key_prefix: str = "eval", **__: Any) -> EvalLoopOutput:
         """The loss per token, and the scores of `cife evaluate`. A row that pads out a batch counts once."""
         model: Any = self.model
         validation: Any = self.validation
-        register_fsdp_forward_method(model.eval(), "explain")
+        register_fsdp_forward_method(model.eval(), "explain_choices")
         explain = CifePipeline(model=model, processor=self.processor, device=model.device)
         found: list[Any] = []
         decoding = {"max_length": self.args.generation_max_length, "num_beams": self.args.generation_num_beams}
@@ -148,7 +158,11 @@ class CifeTrainer(Trainer):
             indices = batch.pop("index").tolist()
             losses, counts = model(**batch).row_losses.tolist(), batch["labels"].ne(IGNORE).sum(1).tolist()
             cases = [validation.cases[index] for index in indices]
-            results = explain.explain_cases(cases, **decoding) if self.args.predict_with_generate else [{}] * len(cases)
+            results = (
+                explain.explain_cases(cases, suggest_title=False, **decoding)
+                if self.args.predict_with_generate
+                else [{}] * len(cases)
+            )
             found += zip(indices, zip(losses, counts, results, strict=True), strict=True)
             self.control = self.callback_handler.on_prediction_step(self.args, self.state, self.control)
         once = dict(gather_object(found))
@@ -159,23 +173,10 @@ class CifeTrainer(Trainer):
         return EvalLoopOutput(None, None, {f"{metric_key_prefix}_{k}": v for k, v in scores.items()}, len(once))  # type: ignore[arg-type]
 
 
-class ByLength(torch.utils.data.Sampler[int]):
-    """Groups whole steps by length. Only the seed and the epoch decide the order, so a resumed run repeats it."""
+class _Publisher(TrainerCallback):
+    def __init__(self, trainer: CifeTrainer) -> None:
+        self.trainer = trainer
 
-    def __init__(self, lengths: list[int], step_size: int, seed: int) -> None:
-        self.lengths, self.step_size, self.seed, self.epoch = lengths, step_size, seed, 0
-
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
-
-    def __len__(self) -> int:
-        return len(self.lengths)
-
-    def __iter__(self) -> Iterator[int]:
-        generator = torch.Generator().manual_seed(self.seed + self.epoch)
-        *steps, last = torch.tensor(
-            get_length_grouped_indices(self.lengths, self.step_size, generator=generator)
-        ).split(self.step_size)
-        # Length goes with the source, and in the library's order each run of steps would end on the shortest source.
-        order = torch.randperm(len(steps), generator=generator).tolist()
-        return iter(torch.cat([*(steps[place] for place in order), last]).tolist())
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        folder = Path(args.output_dir, f"checkpoint-{state.global_step}")
+        self.trainer.publish(str(folder), commit_message=f"Training, step {state.global_step}")

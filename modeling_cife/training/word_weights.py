@@ -1,6 +1,7 @@
 """Fits the half of the reader that the Trainer does not: its logistic regression on words."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 
 import torch
 from scipy import sparse
@@ -14,6 +15,7 @@ ABSENT_CLASS_LOGIT = -30.0
 
 def fit_word_weights(reader: Reader, rows: Sequence[dict[str, Tensor]]) -> None:
     """Fit the reader's logistic regression on encoded, labelled rows. A class that no row has is never predicted."""
+    held, reader = reader, deepcopy(reader).to("cpu", torch.float32)  # the rows are on the CPU, wherever the model is
     tokens = [(row["input_ids"][None], row["segment_ids"][None]) for row in rows]
     frequency = sum(((reader.token_counts(*pair)[0] > 0).float() for pair in tokens), torch.zeros_like(reader.idf))
     reader.idf.copy_((((1 + len(rows)) / (1 + frequency)).log() + 1) * (frequency > 1))
@@ -23,7 +25,7 @@ def fit_word_weights(reader: Reader, rows: Sequence[dict[str, Tensor]]) -> None:
             for pair, row in zip(tokens, rows, strict=True)
         ]
     ).tocsc()
-    labels = [int(row["class_labels"]) for row in rows]
+    labels = [int(row["classes"]) for row in rows]
     classes = sorted(set(labels))
     reader.word_weight.zero_()
     reader.word_bias.fill_(ABSENT_CLASS_LOGIT)[classes] = 0
@@ -33,3 +35,5 @@ def fit_word_weights(reader: Reader, rows: Sequence[dict[str, Tensor]]) -> None:
         targets = torch.tensor(classes[-len(fitted.coef_) :])  # two classes share one row of weights
         reader.word_weight[targets[:, None], used] = torch.from_numpy(fitted.coef_).float()
         reader.word_bias[targets] = torch.from_numpy(fitted.intercept_).float()
+    for name, buffer in reader.named_buffers():
+        held.get_buffer(name).copy_(buffer)

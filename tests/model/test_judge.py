@@ -29,7 +29,7 @@ def test_a_model_that_is_not_for_entailment_is_refused(tiny_bart):
 def test_the_judge_reads_what_ivod_names_and_its_heads_read_what_ieam_adjusts(make_model, processor, cases):
     batch, model = processor.collate([processor.encode(case) for case in cases]), make_model()
     scores = model(**batch).scores
-    model.ivod.predictor.bias[2] += 50
+    model.ivod.predictor.bias.data[2] += 50
     assert (model(**batch).scores != scores).tolist() == [True, False]  # only the first post has regions
     scores = model(**batch).scores
     model.judge.ieam.rationales.normal_()

@@ -13,7 +13,7 @@ from modeling_cife.perception.observations import Clip
 from modeling_cife.training.arguments import RecipeArguments
 from modeling_cife.training.calibration import MAX_ACCUSED, Readings, calibrate
 from modeling_cife.training.judge_rows import collate_claims, deconfound, encode_titles
-from modeling_cife.training.judge_trainer import JudgeTrainer
+from modeling_cife.training.judge_trainer import fit_judge
 from modeling_cife.training.recipe import train
 
 CLIP = Clip.from_text("Good evening. The bridge stays closed.")
@@ -26,7 +26,7 @@ def test_the_judge_learns_findings_words_and_passages(make_model, processor, tmp
         Titled("Host says good evening", CLIP, "supported", None, CLIP.speech[0]),
     ]
     judge, rows = (model := make_model()).judge, deconfound(list(encode_titles(titles, model, processor)), model)
-    JudgeTrainer(judge, rows, arguments(tmp_path, max_steps=-1), epochs=500, rate=0.02).train()
+    fit_judge(judge, rows, arguments(tmp_path, max_steps=-1), epochs=500, rate=0.02)
     found = judge(*(collate_claims(rows)[name] for name in CLAIM_TOKENS))
     assert found.findings.argmax(-1).tolist() == [Finding.CONTRADICTED, Finding.SUPPORTED]
     assert (found.words > 0).nonzero().tolist() == [[0, 2]]
