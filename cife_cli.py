@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Libraries that are interrupted while they are imported turn that into errors of their own, or swallow it.
     with _leaving_on_interrupt():
         from modeling_cife import STARTER, InputError
-        from modeling_cife.evidence.text import one_line
+        from modeling_cife.core.text import one_line
         from modeling_cife.perception.store import PREPARED_FOLDER
 
     if isinstance(sys.stdout, TextIOWrapper):  # a title may hold what the terminal's encoding lacks

@@ -11,14 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from cife_cli import main as cife
-from modeling_cife import load_fakeve, pretrained
+from modeling_cife import load_fakeve
 from modeling_cife.app.evaluate import with_interval
+from modeling_cife.core.labels import ASPECTS
+from modeling_cife.dictionaries.dictionary import FILE_NAME
 from modeling_cife.evaluation.predictions import read_predictions
 from modeling_cife.evaluation.scores import Scored, bootstrap
-from modeling_cife.hardware import best_device, has_bfloat16
-from modeling_cife.labels import ASPECTS
+from modeling_cife.runtime import pretrained
+from modeling_cife.runtime.hardware import best_device, has_bfloat16
 from modeling_cife.training.arguments import parse_arguments
-from modeling_cife.training.dictionary import FILE_NAME
 from modeling_cife.training.recipe import train
 
 RECIPE = Path(__file__).with_name("ablation")

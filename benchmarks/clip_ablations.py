@@ -16,21 +16,21 @@ import numpy as np
 import torch
 from transformers import set_seed
 
-from modeling_cife import pretrained
+from modeling_cife.core.labels import IGNORE
+from modeling_cife.data.examples import Example
+from modeling_cife.dictionaries.dictionary import Dictionary
+from modeling_cife.dictionaries.notes import Note
 from modeling_cife.evaluation.metrics import Rouge
 from modeling_cife.evaluation.scores import bootstrap
-from modeling_cife.labels import IGNORE
+from modeling_cife.evidence.vocabulary import keywords
 from modeling_cife.perception.perceiver import Perceiver
 from modeling_cife.perception.store import PREPARED_FOLDER
+from modeling_cife.runtime import pretrained
 from modeling_cife.training.arguments import CifeTrainingArguments
 from modeling_cife.training.assembly import build_model, read_recipe
 from modeling_cife.training.counterfactuals import FAKES, HonestPost, make_counterfactuals
-from modeling_cife.training.dictionary import Dictionary
-from modeling_cife.training.examples import Example
-from modeling_cife.training.notes import Note
 from modeling_cife.training.rows import encode_examples
 from modeling_cife.training.trainer import CifeTrainer
-from modeling_cife.vocabulary import keywords
 
 KINDS = ("honest", *dict.fromkeys(FAKES))
 TRAINING_EXAMPLES = 320

@@ -15,11 +15,11 @@ from judge import share
 from transformers import AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
 from modeling_cife import TASK
+from modeling_cife.data.examples import correction
 from modeling_cife.data.sources import read_sources
 from modeling_cife.data.titles import changed_spans
 from modeling_cife.evidence.case import Case
 from modeling_cife.perception.observations import Clip
-from modeling_cife.training.examples import correction
 
 PROMPTED = {"google/flan-t5-base": AutoModelForSeq2SeqLM, "HuggingFaceTB/SmolLM2-360M-Instruct": AutoModelForCausalLM}
 PROMPT = 'Speech: {}\nHeadline: {}\nIn the headline, "{}" is wrong. Which words from the speech should replace it?'

@@ -15,11 +15,11 @@ from tqdm import tqdm
 from transformers import pipeline
 
 from modeling_cife import TASK
+from modeling_cife.core.text import letters
 from modeling_cife.data.sources import Record, read_sources
 from modeling_cife.data.titles import changed_spans
 from modeling_cife.evaluation.attribution import misquoted
 from modeling_cife.evaluation.invention import invented
-from modeling_cife.evidence.text import letters
 from modeling_cife.perception.store import PREPARED_FOLDER
 
 HEARD = 80  # of 100, since the speech misspells names

@@ -11,11 +11,11 @@ from sklearn.metrics import silhouette_samples
 from torch import Tensor
 
 from modeling_cife import STARTER, CifeConfig, CifeProcessor
+from modeling_cife.dictionaries.boxes import LabelledRegions, fit_predictor, label_regions
 from modeling_cife.evaluation.scores import bootstrap
-from modeling_cife.interventions.ivod import Ivod
+from modeling_cife.evidence.vocabulary import nearest_categories
+from modeling_cife.model.ivod import Ivod
 from modeling_cife.perception.objects import Detector, load_detector
-from modeling_cife.training.boxes import LabelledRegions, fit_predictor, label_regions
-from modeling_cife.vocabulary import nearest_categories
 
 SEEDS = range(3)
 

@@ -24,10 +24,10 @@ from transformers import AutoModelForImageTextToText, AutoModelForSeq2SeqLM, Aut
 from transformers.video_utils import load_video
 
 from modeling_cife import TASK
+from modeling_cife.encoding.prompts import QUESTION
 from modeling_cife.perception.media import SAMPLE_RATE
 from modeling_cife.perception.store import LIMIT_VARIABLE
 from modeling_cife.posts import Post
-from modeling_cife.prompts import QUESTION
 
 SPEECH = "obama_cspan_constitution_museum.mp4"
 EDIT = ("texas_campaign_ad", "rocket_launch_night", "presidential_debate_supreme_court", "nasa_clean_room_telescope")

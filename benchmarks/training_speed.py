@@ -14,10 +14,10 @@ import torch
 from transformers import set_seed
 
 from modeling_cife import load_fakeve
+from modeling_cife.dictionaries.dictionary import Dictionary
+from modeling_cife.dictionaries.notes import note_from_labels
 from modeling_cife.training.arguments import CifeTrainingArguments
 from modeling_cife.training.assembly import build_model, read_recipe
-from modeling_cife.training.dictionary import Dictionary
-from modeling_cife.training.notes import note_from_labels
 from modeling_cife.training.rows import encode_examples, label_rows, observe_rows
 from modeling_cife.training.trainer import CifeTrainer
 

@@ -10,10 +10,10 @@ from typing import Any
 from transformers import AutoConfig, AutoModel, AutoProcessor, AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from .checkpoints import STARTER
 from .configuration_cife import CifeConfig
-from .errors import InputError
-from .labels import TASK
+from .core.errors import InputError
+from .core.labels import TASK
+from .model.checkpoints import STARTER
 from .modeling_cife import CifeForExplanationGeneration
 from .pipeline_cife import CifePipeline
 from .processing_cife import CifeProcessor, CifeTokenizer
@@ -44,5 +44,5 @@ logging.getLogger("transformers.pipelines").addFilter(lambda record: f"defaulted
 def __getattr__(name: str) -> Any:
     """These bring in `datasets`, whose time and memory explaining a video does not need."""
     if name in ("load_fakeve", "save_fakeve"):
-        return getattr(import_module(".training.fakeve", __name__), name)
+        return getattr(import_module(".data.fakeve", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

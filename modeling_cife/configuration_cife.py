@@ -6,10 +6,10 @@ from huggingface_hub.dataclasses import strict
 from transformers import AutoConfig, PreTrainedConfig
 from transformers.configuration_utils import SubConfigSpec
 
-from . import pretrained
-from .errors import InputError
-from .formats import CHECKPOINT_VERSION, check_format
+from .core.errors import InputError
+from .core.formats import CHECKPOINT_VERSION, check_format
 from .hub.sharing import Shareable
+from .runtime import pretrained
 
 CHOICES = {
     "backbone": ("mrgt", "haav", "amfm", "vision_language"),

@@ -9,25 +9,25 @@ from torch import Tensor, nn
 from transformers import GenerationConfig, GenerationMixin, LogitsProcessorList
 from transformers.utils import ModelOutput, can_return_tuple
 
-from .adapters import CifePreTrainedModel
-from .backbones import BACKBONES
-from .backbones.base import Adjustment, Encoded, Tokens
+from .core.errors import InputError
+from .core.labels import FAULTS, IGNORE, Doubt, Part, Point, Reason, Segment, Verdict
 from .encoding.briefs import INSTEAD_TOKENS
 from .encoding.padding import OWN_INPUTS, VECTORS
 from .encoding.posts import POST_INPUTS
-from .errors import InputError
-from .grounding import Grounded, token_bytes
-from .interventions.ieam import Ieam
-from .interventions.ivod import Ivod
-from .labels import FAULTS, IGNORE, Doubt, Part, Point, Reason, Segment, Verdict
+from .model.backbones import BACKBONES
+from .model.backbones.base import Adjustment, Encoded, Tokens
 from .model.briefing import Choice, choose
 from .model.choosing import keep_chosen
 from .model.correcting import CANDIDATES, corrected
+from .model.grounding import Grounded, token_bytes
+from .model.ieam import Ieam
+from .model.ivod import Ivod
 from .model.judge import Judge
+from .model.loading import CifePreTrainedModel
 from .model.reader import Reader, with_reader
 from .model.reading import Reading, judge_loss, read_posts, unread
 from .model.verdict import Judgement, Scales, no_verdict
-from .pretrained import load_tokenizer
+from .runtime.pretrained import load_tokenizer
 
 TOKENS_PER_CATEGORY = 4
 

@@ -10,18 +10,18 @@ from typing import Any
 import torch
 from transformers import Pipeline
 
-from .errors import InputError
+from .core.errors import InputError
+from .core.labels import ASPECTS, Doubt, Part, Point, Verdict
 from .evidence.case import Case
 from .evidence.claims import Word
 from .evidence.findings import Answer, Outcome, as_evidence
 from .evidence.losses import warnings
 from .evidence.suggestions import less_unsupported, with_correction
-from .hardware import best_batch_size, fastest_dtype
 from .hub.sharing import Shareable
-from .labels import ASPECTS, Doubt, Part, Point, Verdict
 from .model.briefing import Choice
 from .perception.observations import Region
 from .posts import Post
+from .runtime.hardware import best_batch_size, fastest_dtype
 
 MAX_EVIDENCE = 5
 MAX_TITLES_TRIED = 4

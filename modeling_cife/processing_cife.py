@@ -14,26 +14,26 @@ from torch import Tensor
 from transformers import BatchFeature, ProcessorMixin
 from transformers.utils import PROCESSOR_NAME, SAFE_WEIGHTS_NAME, cached_file
 
-from . import pretrained
+from .core.errors import InputError
+from .core.formats import CHECKPOINT_VERSION, check_format
+from .core.labels import ASPECTS, IGNORE, Doubt
 from .encoding.claims import encode_claims
 from .encoding.padding import PICTURE_INPUTS, as_row, pad_with
 from .encoding.posts import MAX_TOKENS, POST_INPUTS, Row, collate, encode_case, encode_explanation, truncated
-from .errors import InputError
+from .encoding.prompts import Prompter
 from .evidence.case import Case
 from .evidence.claims import find_claims
 from .evidence.examiner import Examiner
 from .evidence.losses import HEARD_INSTEAD, is_unheard
-from .formats import CHECKPOINT_VERSION, check_format
+from .evidence.vocabulary import Categories
 from .hub.sharing import AUTO_MAP, Shareable, saved
-from .inputs.videos import local_video
-from .labels import ASPECTS, IGNORE, Doubt
 from .model.migration import RETIRED_SETTINGS
 from .perception.observations import Clip
 from .perception.perceiver import Perceiver
 from .perception.store import RECENT_FOLDER
 from .posts import Post
-from .prompts import Prompter
-from .vocabulary import Categories
+from .posts.videos import local_video
+from .runtime import pretrained
 
 HONEST = "honest"
 COLUMNS = {

@@ -28,11 +28,12 @@ from transformers import (
     pipeline,
 )
 
-from modeling_cife import TASK, CifeConfig, CifeForExplanationGeneration, CifeProcessor, pretrained
+from modeling_cife import TASK, CifeConfig, CifeForExplanationGeneration, CifeProcessor
 from modeling_cife.evidence.case import Case, Question
 from modeling_cife.evidence.claims import find_claims
 from modeling_cife.perception import store
 from modeling_cife.perception.observations import Clip, FrameFeature, Picture, Region
+from modeling_cife.runtime import pretrained
 from modeling_cife.training.arguments import CifeTrainingArguments
 
 ROOT = Path(__file__).parents[1]

@@ -13,12 +13,12 @@ from accelerate.utils import broadcast_object_list, gather_object
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from ..errors import InputError, ModelError
+from ..core.errors import InputError, ModelError
+from ..core.text import one_line
 from ..evidence.case import Case
-from ..evidence.text import one_line
-from ..hardware import best_batch_size
-from ..inputs.lists import Entry, read_list
 from ..pipeline_cife import CifePipeline
+from ..posts.lists import Entry, read_list
+from ..runtime.hardware import best_batch_size
 from .loading import check_device, made_by, model_version, pipeline_for
 from .results_file import ResultsFile, made_from
 

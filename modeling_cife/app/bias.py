@@ -3,8 +3,8 @@
 import json
 from argparse import Namespace
 
-from ..errors import InputError
-from ..training.fakeve import load_fakeve
+from ..core.errors import InputError
+from ..data.fakeve import load_fakeve
 from ..training.planted_bias import PLANTED, UNBIASED, measure, read_posts
 from .loading import load_pipeline
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ..core.text import one_line
 from ..evidence.case import span
-from ..evidence.text import one_line
 
 
 def status(claim: dict[str, Any]) -> str:

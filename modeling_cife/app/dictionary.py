@@ -5,18 +5,18 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from ..errors import InputError
-from ..evidence.text import one_line
-from ..formats import DICTIONARY_VERSION
+from ..core.errors import InputError
+from ..core.formats import DICTIONARY_VERSION
+from ..core.text import one_line
+from ..dictionaries.annotation import annotate_rows
+from ..dictionaries.boxes import label_regions
+from ..dictionaries.chat import EndpointChat, LocalChat
+from ..dictionaries.dictionary import FILE_NAME, Dictionary
+from ..dictionaries.notes import Note, note_from_labels
 from ..perception.objects import load_detector
 from ..perception.observations import Clip
 from ..processing_cife import CifeProcessor
-from ..training.annotation import annotate_rows
 from ..training.assembly import read_recipe
-from ..training.boxes import label_regions
-from ..training.chat import EndpointChat, LocalChat
-from ..training.dictionary import FILE_NAME, Dictionary
-from ..training.notes import Note, note_from_labels
 from ..training.rows import observe_rows
 from .loading import check_device
 from .splits import load_split

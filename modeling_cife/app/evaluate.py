@@ -7,12 +7,12 @@ from typing import Any
 
 from transformers import set_seed
 
-from ..checkpoints import loading_options
-from ..errors import InputError
+from ..core.errors import InputError
+from ..core.formats import PREDICTIONS_VERSION
 from ..evaluation.predictions import read_predictions
 from ..evaluation.scores import Scored
 from ..evaluation.wordnet import HOW_TO_INSTALL, find_wordnet
-from ..formats import PREDICTIONS_VERSION
+from ..model.checkpoints import loading_options
 from ..pipeline_cife import CifePipeline
 from ..training.assembly import untuned
 from ..training.rows import explain_rows

@@ -5,15 +5,15 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..core.errors import InputError
+from ..core.labels import ASPECT_NAMES, DOUBT_NAMES
+from ..core.text import one_line
 from ..evidence.case import span
-from ..evidence.text import one_line
-from ..inputs.downloads import INFO_SUFFIX
-from ..inputs.lists import names_own_file
-from ..inputs.videos import is_url, local_video
-from ..labels import ASPECT_NAMES, DOUBT_NAMES
 from ..perception.media import check_media
 from ..posts import Post
+from ..posts.downloads import INFO_SUFFIX
+from ..posts.lists import names_own_file
+from ..posts.videos import is_url, local_video
 from .claims import marked, quotation_notes, status
 from .loading import pipeline_for
 from .report import is_report, render_report, review

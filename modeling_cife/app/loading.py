@@ -12,14 +12,14 @@ import torch
 from transformers import AutoModel, AutoProcessor
 from transformers.utils import SAFE_WEIGHTS_NAME, cached_file
 
-from ..checkpoints import loading_options
 from ..configuration_cife import CifeConfig
-from ..errors import InputError
-from ..hardware import best_device
+from ..core.errors import InputError
 from ..hub.sharing import FILES
+from ..model.checkpoints import loading_options
 from ..perception.store import sha256
 from ..pipeline_cife import CifePipeline
-from ..versions import EVERYTHING, code_version, precision
+from ..runtime.hardware import best_device
+from ..runtime.versions import EVERYTHING, code_version, precision
 
 
 def check_device(device: str | None) -> str:

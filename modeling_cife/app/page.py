@@ -9,12 +9,12 @@ from urllib.parse import quote
 
 from markupsafe import escape
 
-from ..errors import InputError
-from ..extras import needing
-from ..inputs.text_files import SUBTITLE_SUFFIXES, TEXT_SUFFIXES, read_transcript
-from ..inputs.videos import MAX_DOWNLOAD_BYTES, LocalVideo, is_url
+from ..core.errors import InputError
+from ..core.extras import needing
 from ..pipeline_cife import CifePipeline
 from ..posts import Post
+from ..posts.text_files import SUBTITLE_SUFFIXES, TEXT_SUFFIXES, read_transcript
+from ..posts.videos import MAX_DOWNLOAD_BYTES, LocalVideo, is_url
 from .playback import playable
 from .private_folder import private_folder
 from .report import TEMPLATES, render_report, render_result, review

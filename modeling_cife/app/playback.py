@@ -6,7 +6,7 @@ from tempfile import mkdtemp
 
 import av
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..perception.containers import choose_streams, open_container, origin_of
 
 LATE_SECONDS = 0.2

@@ -6,16 +6,16 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..core.errors import InputError
+from ..core.extras import needing
+from ..core.labels import ASPECTS
+from ..data.fakeve import load_fakeve
+from ..dictionaries.boxes import label_regions
 from ..evaluation.predictions import read_predictions
 from ..evaluation.scores import likeliest_aspect
-from ..extras import needing
-from ..labels import ASPECTS
 from ..modeling_cife import CifeForExplanationGeneration
 from ..perception.objects import load_detector
 from ..processing_cife import CifeProcessor
-from ..training.boxes import label_regions
-from ..training.fakeve import load_fakeve
 from .loading import check_device, check_model
 
 FORMATS = (".png", ".svg", ".pdf")

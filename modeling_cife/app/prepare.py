@@ -6,11 +6,11 @@ from dataclasses import replace
 from joblib import cpu_count
 from tqdm import tqdm
 
-from .. import pretrained
-from ..errors import InputError
-from ..evidence.text import one_line
+from ..core.errors import InputError
+from ..core.text import one_line
+from ..data.fakeve import load_fakeve
+from ..runtime import pretrained
 from ..training.assembly import read_recipe
-from ..training.fakeve import load_fakeve
 from ..training.preparation import prepare
 from .loading import check_device
 

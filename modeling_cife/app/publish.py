@@ -7,10 +7,10 @@ from pathlib import Path
 from httpx2 import TransportError
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
-from ..errors import InputError
+from ..core.errors import InputError
 from ..hub.sharing import FILES, publish
-from ..inputs.text_files import read_text
 from ..modeling_cife import CifeForExplanationGeneration
+from ..posts.text_files import read_text
 from .loading import check_model
 
 

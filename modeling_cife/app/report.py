@@ -13,15 +13,15 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from rapidfuzz import fuzz
 
+from ..core.labels import ASPECT_NAMES, DOUBT_NAMES
+from ..core.text import one_line
 from ..evidence.case import Case, clock, span
 from ..evidence.findings import as_evidence
-from ..evidence.text import one_line
-from ..inputs.videos import LocalVideo
-from ..labels import ASPECT_NAMES, DOUBT_NAMES
 from ..perception.observations import Observation, Picture
 from ..perception.store import sha256
 from ..pipeline_cife import CifePipeline
 from ..posts import Post
+from ..posts.videos import LocalVideo
 from .claims import pieces, quotation_notes, status
 from .loading import model_version
 

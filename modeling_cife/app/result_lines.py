@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from io import StringIO
 from typing import Any
 
+from ..core.formats import BATCH_VERSION
+from ..core.labels import ASPECTS
+from ..core.text import one_line
 from ..evidence.case import span
-from ..evidence.text import one_line
-from ..formats import BATCH_VERSION
-from ..labels import ASPECTS
 from .claims import marked, status
 
 VERSION_1_COLUMNS = (

@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ..checkpoints import STARTER
-from ..errors import InputError
-from ..formats import BATCH_VERSION, check_format
-from ..inputs.lists import Entry
+from ..core.errors import InputError
+from ..core.formats import BATCH_VERSION, check_format
+from ..model.checkpoints import STARTER
 from ..perception.containers import MAX_BYTES
 from ..perception.store import sha256
+from ..posts.lists import Entry
 from .result_lines import HEADER, VERSION_1_HEADER, from_line, migrated, to_line
 
 # What `model_version` gave for the starters of the releases that wrote version 1.

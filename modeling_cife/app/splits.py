@@ -4,8 +4,8 @@ from argparse import Namespace
 
 from datasets import Dataset
 
-from ..errors import InputError
-from ..training.fakeve import check_rows, has_videos, load_fakeve
+from ..core.errors import InputError
+from ..data.fakeve import check_rows, has_videos, load_fakeve
 
 
 def load_split(arguments: Namespace, split: str, need_videos: bool = True, need_annotations: bool = True) -> Dataset:

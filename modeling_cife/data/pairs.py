@@ -17,11 +17,11 @@ import torch
 from rapidfuzz import fuzz
 from transformers import AutoModelForTokenClassification, pipeline
 
-from .. import pretrained
+from ..core.text import letters
 from ..evidence.claims import Span, find_claims
-from ..evidence.text import letters
 from ..perception.embeddings import embed_sentences
 from ..perception.observations import Observation
+from ..runtime import pretrained
 from .titles import Titled, changed_spans
 from .twists import twists
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .twists import NUMBER_WORDS
 
 SPLITS = ("train", "validation", "test")

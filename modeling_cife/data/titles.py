@@ -9,9 +9,9 @@ from pathlib import Path
 
 from rapidfuzz import fuzz
 
+from ..core.labels import Finding
+from ..core.text import plain
 from ..evidence.claims import Span
-from ..evidence.text import plain
-from ..labels import Finding
 from ..perception.observations import Clip, Observation
 from .sources import Record, split_of
 

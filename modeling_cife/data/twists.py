@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Iterator
 
-from ..vocabulary import keywords
+from ..evidence.vocabulary import keywords
 
 OPPOSITE_PAIRS = (
     "win/lose wins/loses won/lost victory/defeat rise/fall rises/falls rose/fell rising/falling open/close "

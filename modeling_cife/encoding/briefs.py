@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from ..core.labels import Part, Point, Segment
+from ..core.text import plain
 from ..evidence.case import Brief, Case, citation, quotable
 from ..evidence.claims import MAX_WORDS
-from ..evidence.text import plain
-from ..labels import Part, Point, Segment
 from ..perception.observations import Observation
 
 INSTEAD_TOKENS = 10

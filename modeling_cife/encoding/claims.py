@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..core.labels import FAULTS
 from ..evidence.case import Case, Question
-from ..labels import FAULTS
 from ..perception.observations import Observation
 
 CLAIM_TOKENS = ("claim_ids", "claim_mask", "claim_parts")

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from ..core.labels import IGNORE, MAX_LABEL_TOKENS, Part, Segment
+from ..core.text import plain
 from ..evidence.case import Case, place, quotable
-from ..evidence.text import plain
-from ..labels import IGNORE, MAX_LABEL_TOKENS, Part, Segment
+from ..evidence.vocabulary import WORD, is_content_word, keywords
 from ..perception.observations import Region
-from ..vocabulary import WORD, is_content_word, keywords
 from .briefs import MAX_QUOTE_TOKENS, every_brief, given_brief, option
 from .claims import JUDGE_INPUTS, stack_padded
 

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from ..core.text import plain
 from ..evidence.case import clock
-from ..evidence.text import plain
 
 QUOTATION = re.compile(r'([^"]*)"([^"]*)"')
 SOURCE = re.compile(r"title|speaker|speech|transcript|subtitles|screen|footage|description|video has", re.IGNORECASE)

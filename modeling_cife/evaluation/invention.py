@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from ..core.text import plain
 from ..evidence.case import clock
-from ..evidence.text import plain
 
 TOKEN = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d_]+")
 SENTENCE_END = re.compile(r"[.!?][\"')]*\s+[\"']?$")

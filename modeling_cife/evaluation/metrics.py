@@ -12,11 +12,11 @@ import datasets
 import evaluate
 import numpy as np
 
-from .. import pretrained
-from ..errors import InputError
-from ..extras import needing
+from ..core.errors import InputError
+from ..core.extras import needing
 from ..perception.embeddings import embed_sentences
 from ..perception.observations import SENTENCE_END
+from ..runtime import pretrained
 from .wordnet import HOW_TO_INSTALL, find_wordnet
 
 with needing("evaluation"):

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.metrics import ConfusionMatrixDisplay
 
-from ..evidence.text import one_line
-from ..labels import ASPECTS
-from ..vocabulary import Categories, keywords
+from ..core.labels import ASPECTS
+from ..core.text import one_line
+from ..evidence.vocabulary import Categories, keywords
 
 TOP_CATEGORIES = 20
 COLUMN_CHARACTERS = 52

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 from unicodedata import normalize
 
-from ..errors import InputError
-from ..inputs.tables import read_table
-from ..labels import ASPECT_NAMES, ASPECTS, Verdict
+from ..core.errors import InputError
+from ..core.labels import ASPECT_NAMES, ASPECTS, Verdict
+from ..posts.tables import read_table
 
 ALIASES = {"video_id": "id", "prediction": "explanation"}
 CHOICES = {

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from ..labels import ASPECTS
+from ..core.labels import ASPECTS
 from .invention import invented
 from .metrics import Bleu, Meteor, Rouge, SentBert
 from .wordnet import find_wordnet

@@ -7,7 +7,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from ..extras import needing
+from ..core.extras import needing
 
 with needing("evaluation"):
     import nltk

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from ..labels import SIGNALS, Doubt, Part, Point, Reason
+from ..core.labels import SIGNALS, Doubt, Part, Point, Reason
+from ..core.text import plain
 from ..perception.observations import Clip, Observation, split_sentences
 from .claims import Claim
 from .quotations import Quotation
-from .text import plain
 
 SOURCE_NAMES = {"speech": "speech", "footage": "footage", "screen": "text on screen"}
 TELLERS = {"speech": "a speaker says", "footage": "the footage appears to show", "screen": "the text on screen reads"}

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from .text import plain
+from ..core.text import plain
 
 MAX_WORDS = 60
 MAX_CLAIMS = 48

@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 
 from rapidfuzz import fuzz
 
+from ..core.text import letters, plain
 from ..perception.observations import Clip, split_sentences
 from .claims import Claim
-from .text import letters, plain
 
 ECHO = 82  # of 100, between words on screen and the part of the title that they repeat
 LETTERS_OF_A_PHRASE = 16

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from .. import pretrained
-from ..labels import Doubt, Reason
+from ..core.labels import Doubt, Reason
 from ..perception.observations import Clip, Observation
+from ..posts.language import is_english
+from ..runtime import pretrained
 from .case import UNNAMED_SCENE, Case, Question
 from .claims import Claim, find_claims
 from .echoes import less_echoes
 from .glimpses import with_glimpses
-from .language import is_english
 from .losses import is_unheard
 from .passages import borne_out, choose_passages
 from .quotations import find_quotations

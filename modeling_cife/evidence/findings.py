@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
-from ..labels import Finding
+from ..core.labels import Finding
 from ..perception.observations import Observation
 from .case import Question
 from .claims import NOT_A_WORD, Span, Word

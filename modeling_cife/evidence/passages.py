@@ -9,8 +9,8 @@ import torch
 
 from ..perception.embeddings import embed_for_images
 from ..perception.observations import Clip, Observation
-from ..vocabulary import WORD, is_content_word
 from .similarity import Meanings
+from .vocabulary import WORD, is_content_word
 
 MAX_CAPTIONS = 4
 STEM_LETTERS = 5

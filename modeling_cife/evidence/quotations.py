@@ -7,9 +7,9 @@ from itertools import accumulate
 
 from rapidfuzz import fuzz
 
+from ..core.text import letters
 from ..perception.observations import Observation
 from .claims import Span
-from .text import letters
 
 MIN_WORDS = 3
 OMISSION = re.compile(r"\.\.\.|…|\[[^\]]*\]")

@@ -6,7 +6,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from ..labels import SIGNALS
+from ..core.labels import SIGNALS
 from ..perception.embeddings import embed_for_images
 from ..perception.observations import Clip, Observation
 from .similarity import Meanings

@@ -7,7 +7,7 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCard, ModelCardData
 from jinja2 import Template
 
-from ..labels import TASK
+from ..core.labels import TASK
 
 TEMPLATE = Path(__file__).with_name("templates") / "card.md"
 MARK = "<!-- Generated. The next upload writes this card again, unless you delete this line. -->"

@@ -13,7 +13,7 @@ from huggingface_hub.constants import REPOCARD_NAME
 from huggingface_hub.utils import validate_repo_id
 from transformers.utils import CONFIG_NAME, GENERATION_CONFIG_NAME, PROCESSOR_NAME, SAFE_WEIGHTS_NAME
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .cards import MARK, model_card
 
 AUTO_FILE = Path(__file__).with_name("templates") / "auto_cife.py"

@@ -6,7 +6,7 @@ from itertools import groupby
 import torch
 from torch import Tensor
 
-from ..labels import FAULTS, Doubt, Finding, Part, Point, Reason, Verdict
+from ..core.labels import FAULTS, Doubt, Finding, Part, Point, Reason, Verdict
 from .reading import Reading, in_clause_with
 
 MOST_OF_A_CLAUSE = 0.6

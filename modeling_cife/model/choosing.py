@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
+from ..core.labels import Part
 from ..encoding.briefs import option, word_option
 from ..encoding.posts import TOKEN_INPUTS, padding_of
-from ..labels import Part
 from .briefing import Choice
 
 

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from ..configuration_cife import CifeConfig
+from ..core.labels import Finding, Part, Segment
 from ..encoding.briefs import INSTEAD_TOKENS, option, word_option
 from ..encoding.claims import CLAIM_TOKENS, NO_MARKUP
 from ..evidence.echoes import NEGATION
-from ..labels import Finding, Part, Segment
-from ..pretrained import load_preprocessor, load_tokenizer
+from ..runtime.pretrained import load_preprocessor, load_tokenizer
 from .briefing import Choice
 from .judge import Judge
 from .reading import replace_words

@@ -15,9 +15,9 @@ from transformers import AutoModelForSequenceClassification
 from transformers.utils import ModelOutput
 
 from ..configuration_cife import CifeConfig
-from ..interventions.ieam import Ieam
-from ..labels import ASPECTS, IGNORE, Finding
-from ..pretrained import load_model, load_preprocessor
+from ..core.labels import ASPECTS, IGNORE, Finding
+from ..runtime.pretrained import load_model, load_preprocessor
+from .ieam import Ieam
 
 ATTENTION = ("attention.self.query_proj", "attention.self.key_proj", "attention.self.value_proj")
 # Each finding starts as a mix of the entailment model's own logits, and an offset.

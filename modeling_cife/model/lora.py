@@ -15,8 +15,8 @@ from peft.utils import SAFETENSORS_WEIGHTS_NAME
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from ..backbones import BACKBONES
 from ..configuration_cife import CifeConfig
+from .backbones import BACKBONES
 
 STORED_AS = {".lora_own.down": ".lora_A.default.weight", ".lora_own.up": ".lora_B.default.weight"}
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from torch import Tensor
 
-from ..checkpoints import STARTER, read_weights
 from ..configuration_cife import CUT_OFFS, JUDGE_SHAPE, CifeConfig
-from ..formats import CHECKPOINT_VERSION
+from ..core.formats import CHECKPOINT_VERSION
+from .checkpoints import STARTER, read_weights
 
 JUDGE_WEIGHTS = ("judge.", "scales.")
 # The settings of the comparison and of the switch between two judges, neither of which exists since version 2.

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ..configuration_cife import CifeConfig
-from ..labels import ASPECTS, Doubt, Finding, Reason, Segment, Verdict
+from ..core.labels import ASPECTS, Doubt, Finding, Reason, Segment, Verdict
 from .verdict import EPSILON, Judgement
 
 READ_SEGMENTS = (Segment.TITLE, Segment.FOOTAGE, Segment.SPEECH)

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ..configuration_cife import CifeConfig
+from ..core.labels import Finding, Reason
 from ..encoding.claims import CLAIM_TOKENS, stack_padded
-from ..labels import Finding, Reason
 from .judge import Judge, JudgeOutput
 from .verdict import EPSILON, Judgement, Scales, decide_each, find
 

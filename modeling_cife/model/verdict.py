@@ -10,8 +10,8 @@ import torch
 from torch import Tensor, nn
 
 from ..configuration_cife import CifeConfig
+from ..core.labels import ASPECTS, FAULTS, SIGNALS, Doubt, Finding, Reason, Verdict
 from ..encoding.claims import stack_padded
-from ..labels import ASPECTS, FAULTS, SIGNALS, Doubt, Finding, Reason, Verdict
 from .judge import JudgeOutput
 
 EPSILON = 1e-6

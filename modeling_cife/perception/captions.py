@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from ..pretrained import load_model, load_preprocessor
+from ..runtime.pretrained import load_model, load_preprocessor
 from .observations import SENTENCE_END
 
 PROMPT = "Write a short caption for this photo."

@@ -11,7 +11,7 @@ from typing import Any
 import av
 from av.stream import Disposition
 
-from ..errors import InputError
+from ..core.errors import InputError
 
 MAX_SECONDS = 2 * 60 * 60
 MAX_PIXELS = 8192 * 4320

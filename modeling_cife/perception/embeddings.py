@@ -7,7 +7,7 @@ from PIL import Image
 from torch.nn.functional import normalize
 from transformers import AutoImageProcessor, AutoModel
 
-from ..pretrained import load_model, load_preprocessor
+from ..runtime.pretrained import load_model, load_preprocessor
 
 BATCH_SIZE = 16
 

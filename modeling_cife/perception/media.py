@@ -13,7 +13,7 @@ from typing import Any
 import av
 import numpy as np
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .containers import (
     DECODER_LIMIT,
     LIVE_FORMATS,

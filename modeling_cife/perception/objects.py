@@ -16,8 +16,8 @@ from torchvision.ops import FrozenBatchNorm2d, box_convert
 from torchvision.transforms.functional import to_tensor
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
-from ..errors import InputError
-from ..pretrained import load_model, load_preprocessor
+from ..core.errors import InputError
+from ..runtime.pretrained import load_model, load_preprocessor
 from .observations import Region
 
 FASTER_RCNN = "faster-rcnn"

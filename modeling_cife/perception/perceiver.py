@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from .. import pretrained
+from ..runtime import pretrained
 from .captions import caption
 from .embeddings import BATCH_SIZE, embed_images
 from .frames import Frame

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..pretrained import quiet
+from ..runtime.pretrained import quiet
 from .observations import Damage, Observation, timed_sentences
 from .voices import MAX_VOICE_SECONDS, SAMPLE_RATE, Span, find_voices
 from .whisper import STATES_IN_A_SECOND, Impression, Segment, Whisper

@@ -7,7 +7,7 @@ from contextlib import suppress
 import av
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
-from ..errors import InputError
+from ..core.errors import InputError
 from .containers import check_length, check_size
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF")

@@ -16,9 +16,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from ..errors import InputError
-from ..formats import FEATURES_VERSION, check_format
-from ..versions import PERCEIVING, code_version, precision
+from ..core.errors import InputError
+from ..core.formats import FEATURES_VERSION, check_format
+from ..runtime.versions import PERCEIVING, code_version, precision
 from .observations import Damage, FrameFeature, Glimpse, Observation, Picture, Region, Shot
 
 PREPARED_FOLDER = str(Path(HF_ASSETS_CACHE, "modeling_cife", "prepared"))

@@ -12,7 +12,7 @@ from torch import Tensor
 from transformers import AutoModelForSpeechSeq2Seq, AutoProcessor, LogitsProcessor, LogitsProcessorList
 from transformers.modeling_outputs import BaseModelOutput
 
-from ..pretrained import load_model, load_preprocessor
+from ..runtime.pretrained import load_model, load_preprocessor
 from .voices import SAMPLE_RATE
 
 STATES_IN_A_SECOND = 50

@@ -8,8 +8,8 @@ from pathlib import Path
 import torch
 from transformers import HfArgumentParser, Seq2SeqTrainingArguments
 
-from ..hardware import best_device, has_bfloat16
 from ..perception.store import PREPARED_FOLDER
+from ..runtime.hardware import best_device, has_bfloat16
 
 
 @dataclass

@@ -6,14 +6,14 @@ from typing import Any
 import torch
 from transformers import GenerationConfig
 
-from ..checkpoints import STARTER
 from ..configuration_cife import JUDGE_SHAPE, CifeConfig
-from ..errors import InputError
-from ..labels import Reason
+from ..core.errors import InputError
+from ..core.labels import Reason
+from ..dictionaries.dictionary import Dictionary
+from ..model.checkpoints import STARTER
 from ..model.migration import starters_judge
 from ..modeling_cife import TOKENS_PER_CATEGORY, CifeForExplanationGeneration
 from ..processing_cife import CifeProcessor
-from .dictionary import Dictionary
 
 DEFAULT_PICTURES = 4
 

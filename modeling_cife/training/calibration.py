@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from ..core.labels import FAULTS, Finding, Reason, Verdict
 from ..data.tampering import SCRAPS
 from ..data.titles import HONEST_KINDS, WRITTEN, Titled
 from ..encoding.claims import CLAIM_TOKENS, encode_claims, stack_padded
-from ..labels import FAULTS, Finding, Reason, Verdict
 from ..model.judge import CLAIMS_AT_ONCE
 from ..model.verdict import FEATURES, HEEDS, IMPOSSIBLE, Judgement, decide, features, share_of_captions, weigh
 from ..modeling_cife import CifeForExplanationGeneration

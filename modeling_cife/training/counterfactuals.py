@@ -13,16 +13,16 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .. import pretrained
+from ..core.errors import InputError
+from ..core.labels import Part, Point
+from ..core.text import plain
+from ..data.examples import Example, constructed
 from ..data.titles import changed_spans
 from ..data.twists import twists
-from ..errors import InputError
 from ..evidence.case import UNNAMED_SCENE, Case
 from ..evidence.similarity import Meanings
-from ..evidence.text import plain
-from ..labels import Part, Point
 from ..perception.observations import Clip, FrameFeature, Observation, Picture, Region
-from .examples import Example, constructed
+from ..runtime import pretrained
 
 FAKES = ("twisted", "swapped", "dubbed", "twisted", "spliced")
 BALANCED = tuple(kind for fake in FAKES for kind in ("honest", fake))

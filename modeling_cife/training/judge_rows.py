@@ -8,17 +8,17 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..core.labels import IGNORE, Finding
 from ..data.pairs import make_pairs
 from ..data.sources import Record
 from ..data.titles import HONEST_KINDS, KINDS, Titled, from_records, written_titles
 from ..encoding.claims import encode_question, stack_padded
 from ..encoding.posts import encode_regions
 from ..evidence.claims import Claim, find_claims
-from ..evidence.language import is_english
 from ..evidence.similarity import Meanings
-from ..labels import IGNORE, Finding
 from ..modeling_cife import CifeForExplanationGeneration
 from ..perception.observations import Clip
+from ..posts.language import is_english
 from ..processing_cife import CifeProcessor
 from .backdoor import confounding, likest_aspects, strata
 

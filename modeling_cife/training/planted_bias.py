@@ -14,10 +14,10 @@ import torch
 from torch import Tensor
 from tqdm.auto import tqdm
 
+from ..core.errors import InputError
+from ..core.labels import ASPECTS, Finding
 from ..encoding.claims import CLAIM_TOKENS, encode_question
-from ..errors import InputError
 from ..evidence.claims import Claim, find_claims
-from ..labels import ASPECTS, Finding
 from ..model.judge import Judge, finding_losses
 from ..model.verdict import IMPOSSIBLE
 from ..modeling_cife import CifeForExplanationGeneration

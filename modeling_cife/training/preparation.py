@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from joblib import Parallel, delayed
 from transformers.utils import logging
 
-from ..errors import InputError, ModelError
+from ..core.errors import InputError, ModelError
 from ..perception.perceiver import Perceiver
 
 

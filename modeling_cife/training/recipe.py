@@ -11,26 +11,26 @@ from transformers import set_seed
 from transformers.trainer import TRAINER_STATE_NAME, TRAINING_ARGS_NAME
 from transformers.utils import SAFE_WEIGHTS_NAME
 
-from ..checkpoints import STARTER, base_architecture, loading_options
 from ..configuration_cife import CUT_OFFS, CifeConfig
+from ..core.errors import InputError
+from ..core.labels import Point, Verdict
+from ..data.examples import Example
+from ..data.explained_titles import explain_titles
+from ..data.fakeve import check_rows, has_videos, load_fakeve
 from ..data.sources import read_sources
 from ..data.titles import written_titles
+from ..dictionaries.dictionary import Dictionary
+from ..dictionaries.notes import note_from_labels
 from ..encoding.posts import Row
-from ..errors import InputError
-from ..labels import Point, Verdict
+from ..model.checkpoints import STARTER, base_architecture, loading_options
 from ..modeling_cife import CifeForExplanationGeneration
 from ..perception.observations import Clip
 from ..processing_cife import CifeProcessor
 from .arguments import CifeTrainingArguments, RecipeArguments
 from .assembly import build_model, lend_judge, read_recipe
 from .counterfactuals import WHOLE_POSTS, HonestPost, make_counterfactuals, packaged_posts
-from .dictionary import Dictionary
-from .examples import Example
-from .explained_titles import explain_titles
-from .fakeve import check_rows, has_videos, load_fakeve
 from .judge_recipe import train_judge
 from .judge_rows import public_titles
-from .notes import note_from_labels
 from .rows import encode_examples, label_rows, observe_rows
 from .trainer import CifeTrainer, Validation
 from .word_weights import fit_word_weights

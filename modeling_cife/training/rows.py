@@ -11,13 +11,13 @@ from datasets import Dataset
 from torch import distributed
 from tqdm.auto import tqdm, trange
 
+from ..core.labels import IGNORE, Point, Reason, Verdict
+from ..data.examples import Example, constructed
+from ..data.fakeve import row_explanation, row_post
 from ..encoding.posts import Row
-from ..labels import IGNORE, Point, Reason, Verdict
 from ..perception.observations import Clip
 from ..pipeline_cife import CifePipeline
 from ..processing_cife import CifeProcessor
-from .examples import Example, constructed
-from .fakeve import row_explanation, row_post
 
 UNSURE_SHARE = 0.25
 

@@ -14,11 +14,11 @@ from torch.utils.data import DataLoader
 from transformers import EarlyStoppingCallback, Trainer, TrainerCallback
 from transformers.trainer_utils import EvalLoopOutput
 
-from ..checkpoints import base_prefix
+from ..core.labels import IGNORE
 from ..encoding.posts import Row
 from ..evidence.case import Case
 from ..hub.sharing import open_repository, publish
-from ..labels import IGNORE
+from ..model.checkpoints import base_prefix
 from ..modeling_cife import CifeForExplanationGeneration
 from ..pipeline_cife import CifePipeline
 from ..processing_cife import CifeProcessor

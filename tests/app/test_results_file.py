@@ -8,7 +8,7 @@ import pytest
 from modeling_cife import InputError
 from modeling_cife.app.result_lines import VERSION_1_COLUMNS
 from modeling_cife.app.results_file import EARLIER_STARTERS, ResultsFile, made_from
-from modeling_cife.inputs.lists import Entry
+from modeling_cife.posts.lists import Entry
 
 ENTRIES = [Entry(name, {"title": "Dam bursts"}, Path()) for name in "ab"]
 CLAIM = {"text": "Dam bursts", "span": [0, 10], "status": "contradicted", "wrong": [[4, 10]]}

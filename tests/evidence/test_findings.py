@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_cife.app.claims import marked, pieces
+from modeling_cife.core.labels import Finding
 from modeling_cife.evidence.claims import find_claims
 from modeling_cife.evidence.findings import Answer, Outcome
 from modeling_cife.evidence.suggestions import less_unsupported, with_correction
-from modeling_cife.labels import Finding
 from modeling_cife.perception.observations import Clip
 
 TITLE = "WATCH: #AnaRuiz opens the new bridge, and resigns on Friday! 🎉"

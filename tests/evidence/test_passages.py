@@ -5,7 +5,6 @@ from conftest import SAMPLE
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modeling_cife import pretrained
 from modeling_cife.evidence.claims import find_claims
 from modeling_cife.evidence.echoes import less_echoes
 from modeling_cife.evidence.examiner import Examiner
@@ -14,6 +13,7 @@ from modeling_cife.evidence.quotations import find_quotations
 from modeling_cife.evidence.similarity import Meanings
 from modeling_cife.perception.observations import Clip, Observation
 from modeling_cife.perception.perceiver import Perceiver
+from modeling_cife.runtime import pretrained
 
 TITLE = "Coach praises his rookie keeper and announces that he will retire in June #hockey"
 SPEECH = [

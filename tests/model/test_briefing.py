@@ -6,9 +6,9 @@ from conftest import asking
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from modeling_cife.core.labels import Finding, Part, Point
 from modeling_cife.encoding.claims import CLAIM_TOKENS, encode_claims
 from modeling_cife.evidence.case import Brief, Case
-from modeling_cife.labels import Finding, Part, Point
 from modeling_cife.model.briefing import Choice, choose
 from modeling_cife.model.choosing import keep_chosen
 from modeling_cife.model.judge import JudgeOutput

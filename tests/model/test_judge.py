@@ -3,10 +3,11 @@ import torch
 from conftest import asking
 from transformers import AutoModelForSequenceClassification
 
-from modeling_cife import CifeConfig, CifeForExplanationGeneration, InputError, pretrained
+from modeling_cife import CifeConfig, CifeForExplanationGeneration, InputError
+from modeling_cife.core.labels import Finding
 from modeling_cife.encoding.claims import CLAIM_TOKENS, encode_claims
-from modeling_cife.labels import Finding
 from modeling_cife.perception.observations import Clip
+from modeling_cife.runtime import pretrained
 
 
 @pytest.mark.parametrize("sentences", [1, 12, 60])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_cife import CifeConfig
-from modeling_cife.labels import SIGNALS, Doubt, Finding, Reason, Verdict
+from modeling_cife.core.labels import SIGNALS, Doubt, Finding, Reason, Verdict
 from modeling_cife.model.reader import with_reader
 from modeling_cife.model.verdict import Scales, decide
 

@@ -11,7 +11,7 @@ from av.video.reformatter import ColorPrimaries, ColorTrc
 from conftest import SAMPLE, write_video
 from PIL import Image, ImageDraw
 
-from modeling_cife import InputError, pretrained
+from modeling_cife import InputError
 from modeling_cife.evidence.losses import warnings
 from modeling_cife.perception import containers, frames, whisper
 from modeling_cife.perception.media import check_media, read_media
@@ -20,6 +20,7 @@ from modeling_cife.perception.painting import Painter
 from modeling_cife.perception.perceiver import SENSES, Perceiver
 from modeling_cife.perception.speech import transcribe
 from modeling_cife.perception.voices import SAMPLE_RATE, find_voices
+from modeling_cife.runtime import pretrained
 
 TITLE = "Strong winds delay rocket launch"
 

@@ -6,9 +6,9 @@ from safetensors.torch import load_file
 from transformers import pipeline
 
 from modeling_cife import STARTER, TASK, CifePipeline
+from modeling_cife.core.labels import SIGNALS, Finding, Verdict
 from modeling_cife.data.titles import Titled
 from modeling_cife.encoding.claims import CLAIM_TOKENS
-from modeling_cife.labels import SIGNALS, Finding, Verdict
 from modeling_cife.perception.observations import Clip
 from modeling_cife.training.arguments import RecipeArguments
 from modeling_cife.training.calibration import MAX_ACCUSED, Readings, calibrate

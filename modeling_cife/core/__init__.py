@@ -1,0 +1,1 @@
+"""What every part shares: errors, labels, format versions and plain text."""

@@ -1,0 +1,1 @@
+"""Builds the object dictionary Z and the aspect dictionary C."""

@@ -1,1 +1,0 @@
-"""Posts in the forms that people have them: files, addresses, subtitles and lists."""

@@ -1,1 +1,0 @@
-"""The two backdoor adjustments of the paper, on plain tensors."""

@@ -1,0 +1,176 @@
+"""Keeps the decoder from making things up: every name and number must be in its input, and every quotation in the
+part of the post that it is attributed to.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from functools import cache
+from itertools import groupby
+
+import torch
+from tokenizers.decoders import ByteLevel
+from torch import Tensor
+from transformers import LogitsProcessor
+from transformers.convert_slow_tokenizer import bytes_to_unicode
+
+from ..core.labels import Segment
+from ..evidence.claims import trimmed
+from ..runtime.pretrained import load_tokenizer
+
+CANDIDATES = 50
+REPEAT_LENGTH = 5
+OF_THE_CLIP = (Segment.SPEECH, Segment.FOOTAGE, Segment.SCREEN)
+WORD = re.compile(rb"\d+(?:[.,:]\d+)*|[A-Za-z]+")
+RAW_BYTE = re.compile("<0x[0-9A-F]{2}>")  # in a SentencePiece vocabulary
+SENTENCE_START = re.compile(rb"(?:^|[a-z\d\"')]{2}[.!?]\s)\s*$")
+# What comes before a passage of the clip, and before words out of one.
+BEFORE_PASSAGE, BEFORE_WORDS, BEFORE_HOLDS = b": ", b" has ", b"title's words "
+FIELD = re.compile(rb"^(Wrong|Instead|Holds|Unconfirmed): (.*)$", re.MULTILINE)
+# What an explanation may say in the video's favour only if one of these findings is in its input.
+NEEDS = {
+    b"title's words": (b"\nHolds:",),
+    b"video supports": (b"\nHolds:", b"\nFinding: fits"),
+    b"video has": (b"\nInstead:",),
+    b"rest matches": (b"\nThe rest matches",),
+}
+SENTENCE_BREAK = re.compile(rb"[.!?] ")
+SPEAKER = re.compile(rb"\b(?:speaker|speech|transcript|subtitles|screen|footage|video|description)\b(?!.*title)")
+TITLE_BEFORE_NAME = re.compile(rb"\b(?:Mrs|Gov|Sen|Rep|vs)\.\s*$")
+
+
+@cache
+def token_bytes(name: str, size: int) -> list[bytes]:
+    """Each of a model's `size` tokens as bytes, since a token may be only part of a character. Markup is empty."""
+    tokenizer = load_tokenizer(name)
+    byte_of = {character: byte for byte, character in bytes_to_unicode().items()}
+    is_byte_level = isinstance(tokenizer.backend_tokenizer.decoder, ByteLevel)
+
+    def spell(token: str) -> bytes:
+        if is_byte_level:
+            return bytes(byte_of[character] for character in token)
+        return bytes.fromhex(token[3:5]) if RAW_BYTE.fullmatch(token) else token.replace("▁", " ").encode()
+
+    markup, pieces = tokenizer.get_added_vocab(), [b""] * size
+    for token, index in tokenizer.get_vocab().items():
+        if token not in markup:
+            pieces[index] = spell(token)
+    return pieces
+
+
+class Source:
+    """One post's input, against which a growing explanation is checked."""
+
+    def __init__(self, text: bytes, titles: Sequence[bytes], passages: Sequence[bytes]) -> None:
+        self.titles, self.passages = titles, passages
+        self.words = sorted({b"english", *(word.lower() for word in WORD.findall(text))})
+        self.is_brief = b"\nFinding:" in text
+        self.fields = {name: trimmed(words.decode(errors="replace")).encode() for name, words in FIELD.findall(text)}
+        self.barred = [said for said, marks in NEEDS.items() if self.is_brief and not any(m in text for m in marks)]
+
+    def allows(self, written: bytes, piece: bytes) -> bool:
+        """Whether `piece` may follow what is `written`. An empty piece ends the explanation."""
+        text = written + piece
+        parts = text.split(b'"')
+        is_open = len(parts) % 2 == 0
+        if (is_open and not piece) or any(said in part for said in self.barred for part in parts[::2]):
+            return False
+        first = written.count(b'"') // 2 * 2 + 1
+        if not all(self._may_quote(parts, place) for place in range(first, len(parts), 2)):
+            return False
+        for word in WORD.finditer(text, written.rfind(b" ") + 1):
+            rest = text[word.end() :]
+            growing = bool(piece) and (not rest or (word[0][:1].isdigit() and rest in (b".", b",", b":")))
+            if self._is_name_or_number(word[0], text[: word.start()]) and not self._knows(word[0], rest, growing):
+                return False
+        return True
+
+    def _may_quote(self, parts: list[bytes], place: int) -> bool:
+        """A passage, and the words of a finding, are quoted whole and never as a stump."""
+        before, quoted, is_closed = parts[place - 1], parts[place], place < len(parts) - 1
+        if before.endswith(BEFORE_PASSAGE):
+            wholes = self.passages
+        elif self.is_brief:
+            wholes = (
+                self._findings(parts[:place:2]) if before.endswith(BEFORE_WORDS) or _names_title(parts, place) else []
+            )
+        else:
+            return any(quoted in text for text in (self.titles if _names_title(parts, place) else self.passages))
+        return any(whole == quoted if is_closed else whole.startswith(quoted) for whole in wholes)
+
+    def _findings(self, lead_ins: list[bytes]) -> list[bytes]:
+        """The words that the last lead-in calls for. What is at fault comes in the order wrong, then unconfirmed."""
+        for ending, name in ((BEFORE_WORDS, b"Instead"), (BEFORE_HOLDS, b"Holds")):
+            if lead_ins[-1].endswith(ending):
+                return [self.fields[name]] if name in self.fields else []
+        faults = [self.fields[name] for name in (b"Wrong", b"Unconfirmed") if name in self.fields] or self.titles[:1]
+        told = sum(not text.endswith((BEFORE_PASSAGE, BEFORE_WORDS, BEFORE_HOLDS)) for text in lead_ins[:-1])
+        return list(faults[told : told + 1])
+
+    def _knows(self, word: bytes, rest: bytes, growing: bool) -> bool:
+        def next_word(prefix: bytes) -> bytes:
+            return b"".join(self.words[bisect_left(self.words, prefix) :][:1])
+
+        word = word.lower()
+        return next_word(word) == word or (growing and next_word(word + rest).startswith(word + rest))
+
+    @staticmethod
+    def _is_name_or_number(word: bytes, before: bytes) -> bool:
+        if word.islower():
+            return False
+        return (
+            word[:1].isdigit() or not SENTENCE_START.search(before[-8:]) or bool(TITLE_BEFORE_NAME.search(before[-8:]))
+        )
+
+
+def _names_title(parts: list[bytes], place: int) -> bool:
+    """Whether the sentence has named the title, and since then no part of the video."""
+    sentence = SENTENCE_BREAK.split(b"".join(parts[:place:2]))[-1]
+    return b"title" in sentence.lower() and not SPEAKER.search(parts[place - 1])
+
+
+class Grounded(LogitsProcessor):
+    """Of the likeliest next tokens, keeps those that the input allows and that do not repeat a phrase."""
+
+    def __init__(self, input_ids: Tensor, segment_ids: Tensor, pieces: list[bytes]) -> None:
+        self.pieces = pieces
+        self.sources = [self._source(*row) for row in zip(input_ids.tolist(), segment_ids.tolist(), strict=True)]
+
+    def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:  # type: ignore[override]
+        allowed = torch.zeros_like(scores, dtype=torch.bool)
+        per_post = len(input_ids) // len(self.sources)  # beams or samples
+        best = scores.topk(min(CANDIDATES, scores.shape[-1]))
+        for row, (ids, tokens, values) in enumerate(
+            zip(input_ids.tolist(), *(t.tolist() for t in best[::-1]), strict=True)
+        ):
+            source, written = self.sources[row // per_post], self._text(ids)
+            # Two quotations often share a phrase, so only the model's own words count as repeating.
+            repeats = set() if written.count(b'"') % 2 else self._repeats(ids)
+            kept = [
+                token
+                for token, value in zip(tokens, values, strict=True)
+                if value > -torch.inf and token not in repeats and source.allows(written, self.pieces[token])
+            ]
+            allowed[row, kept or self._way_out(source, written, scores[row])] = True
+        return scores.masked_fill(~allowed, -torch.inf)
+
+    def _way_out(self, source: Source, written: bytes, scores: Tensor) -> list[int]:
+        """The likeliest allowed token of the whole vocabulary, or the one that another processor forces."""
+        ranked = scores.argsort(descending=True)[: int(scores.isfinite().sum())].tolist()
+        return next(([token] for token in ranked if source.allows(written, self.pieces[token])), ranked[:1])
+
+    def _source(self, ids: list[int], segments: list[int]) -> Source:
+        runs = [
+            (segment, self._text([token for token, _ in run]).strip())
+            for segment, run in groupby(zip(ids, segments, strict=True), key=lambda pair: pair[1])
+        ]
+        titles = [text for segment, text in runs if segment == Segment.TITLE]
+        return Source(self._text(ids), titles, [text for segment, text in runs if segment in OF_THE_CLIP])
+
+    def _text(self, ids: list[int]) -> bytes:
+        return b"".join(self.pieces[token] for token in ids)
+
+    @staticmethod
+    def _repeats(ids: list[int]) -> set[int]:
+        tail = ids[1 - REPEAT_LENGTH :]
+        return {ids[end] for end in range(len(tail), len(ids)) if ids[end - len(tail) : end] == tail}

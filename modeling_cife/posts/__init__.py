@@ -1,0 +1,120 @@
+"""A post as users give it, checked before any model runs."""
+
+import math
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.text import plain
+from ..perception.observations import Clip, Observation, timed_sentences
+from .downloads import INFO_SUFFIX, read_title
+from .language import is_english
+from .text_files import names_file, parse_cues, read_transcript
+from .videos import is_video
+
+MAX_TITLE_CHARACTERS = 5_000
+MAX_TEXT_CHARACTERS = 500_000
+CHARACTERS_OF_A_LANGUAGE = 60
+# What spreadsheets, pandas, R and databases write in an empty cell.
+EMPTY_CELL = re.compile(r"#?n/?a|<na>|nan|null|none|nil|undefined|\\N|\[\]|\{\}|[-\u2013\u2014?.]*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Post:
+    """A title, and at least one of the rest. A transcript replaces the speech, and a description adds to the footage.
+
+    The video is a path, an http(s) address, bytes, a file object or a cell of a `datasets.Video` column. The transcript
+    may be the content of an SRT or WebVTT file.
+    """
+
+    title: str
+    video: Any = None
+    transcript: str | None = None
+    description: str | None = None
+
+    def __post_init__(self) -> None:
+        limits = {"title": MAX_TITLE_CHARACTERS, "transcript": MAX_TEXT_CHARACTERS, "description": MAX_TEXT_CHARACTERS}
+        for name, limit in limits.items():
+            if (text := getattr(self, name)) is not None and not isinstance(text, str):
+                raise InputError(f"the {name} must be text, not {type(text).__name__}")
+            if (length := len(self._spoken if name == "transcript" else text or "")) > limit:
+                raise InputError(f"the {name} has {length:,} characters, over the limit of {limit:,}")
+        if not plain(self.title or ""):
+            raise InputError("the title is empty")
+        if self.video is not None and not is_video(self.video):
+            kind = type(self.video).__name__
+            raise InputError(f"the video must be the path of a file, an address, bytes or a file object, not {kind}")
+        if not self.has_video and is_blank(self._spoken) and is_blank(self.description):
+            raise InputError("a post needs a video, a transcript or a description beside its title")
+
+    @classmethod
+    def from_mapping(cls, post: Any) -> "Post":
+        """A title that is a `Path` is read as yt-dlp's `.info.json`, and a transcript as subtitles or text.
+
+        A string is never taken for a file's name. Other keys are ignored, and so are pandas' missing values.
+        """
+        if not isinstance(post, Mapping):
+            raise InputError(f'a post is a dict such as {{"video": ..., "title": ...}}, not {type(post).__name__}')
+        values: list[Any] = [post.get(field.name) for field in fields(cls)]
+        title, video, transcript, description = (None if is_missing(value) else value for value in values)
+        return cls(
+            read_title(title) if isinstance(title, os.PathLike) else title,  # type: ignore[arg-type]
+            video,
+            read_transcript(transcript) if isinstance(transcript, os.PathLike) else transcript,
+            description,
+        )
+
+    @property
+    def has_video(self) -> bool:
+        return self.video is not None and self.video != ""
+
+    def supplied(self) -> Clip:
+        """What its text tells, with its language. Subtitles keep their times."""
+        texts = (self._spoken, self.description)
+        clip = Clip.from_text(*("" if is_blank(text) else plain(text or "") for text in texts))
+        if cues := parse_cues(self.transcript or ""):
+            sentences = timed_sentences([(start, end, plain(text)) for start, end, text in cues])
+            clip = replace(clip, speech=[replace(sentence, is_supplied=True) for sentence in sentences])
+        named = {"title": self.title.lower().endswith(INFO_SUFFIX), "transcript": names_file(clip.transcript)}
+        return Clip(
+            [] if named["transcript"] and self.has_video else _with_language(clip.speech),
+            _with_language(clip.footage),
+            warnings=[
+                f"The {name} looks like the name of a file, and none was opened. To have one read, pass it as a Path."
+                for name, is_named in named.items()
+                if is_named
+            ],
+        )
+
+    @property
+    def _spoken(self) -> str:
+        cues = parse_cues(self.transcript or "")
+        return self.transcript or "" if cues is None else " ".join(text for _, _, text in cues)
+
+
+def is_missing(value: Any) -> bool:
+    """pandas' own is known by its name, since importing pandas takes a second."""
+    return (isinstance(value, Real) and math.isnan(value)) or type(value).__name__ == "NAType"
+
+
+def is_blank(text: str | None) -> bool:
+    return text is None or bool(EMPTY_CELL.fullmatch(plain(text)))
+
+
+def _with_language(sentences: list[Observation]) -> list[Observation]:
+    """A few sentences at a time, since one is often too short to tell and a text may change language."""
+    groups: list[list[Observation]] = []
+    for sentence in sentences:
+        sizes = len(sentence.text), sum(len(other.text) for other in groups[-1]) if groups else 0
+        if groups and min(sizes) < CHARACTERS_OF_A_LANGUAGE and sizes[1] < 4 * CHARACTERS_OF_A_LANGUAGE:
+            groups[-1].append(sentence)
+        else:
+            groups.append([sentence])
+    marked = []
+    for group in groups:
+        marked += group if is_english(" ".join(s.text for s in group)) else [replace(s, language="und") for s in group]
+    return marked

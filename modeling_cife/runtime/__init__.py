@@ -1,0 +1,1 @@
+"""Third-party models, and the devices and precision that they run in."""
