@@ -23,7 +23,7 @@ explain = pipeline(TASK, model=arguments.model)
 explain.processor.cache = str(arguments.cache)
 if arguments.reset:
     explain.model.judge.reset()
-options = {"max_new_tokens": 1}
+options = {"max_new_tokens": 1, "num_beams": 1}
 if getattr(explain.model.config, "explains_findings", False):  # neither do they depend on corrections
     explain.model.config.explains_findings, options["suggest_title"] = False, False
 with arguments.results.open("a") as output:

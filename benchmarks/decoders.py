@@ -46,7 +46,7 @@ def main() -> None:
 
     def starter(passage, title, wrong):
         row = explain.processor.encode(correction(Case(title, Clip(), [passage]), wrong, "").case)
-        written = explain.model.generate(**explain.processor.collate([row]), max_new_tokens=10)
+        written = explain.model.generate(**explain.processor.collate([row]), max_new_tokens=10, num_beams=1)
         return explain.processor.decode(written[0], skip_special_tokens=True)
 
     print("| Model | Parameters | Has a real word, in five words or fewer | Seconds each |\n|---|---|---|---|")

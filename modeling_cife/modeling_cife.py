@@ -18,7 +18,7 @@ from .model.backbones import BACKBONES
 from .model.backbones.base import Adjustment, Encoded, Tokens
 from .model.briefing import Choice, choose
 from .model.choosing import keep_chosen
-from .model.correcting import CANDIDATES, corrected
+from .model.correcting import corrected
 from .model.grounding import Grounded, token_bytes
 from .model.ieam import Ieam
 from .model.ivod import Ivod
@@ -220,7 +220,7 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
 
     @torch.no_grad()
     def explain_choices(self, grounded: bool | None = None, **kwargs: Any) -> tuple[CifeOutput, Any, list[Choice]]:
-        """The same, and what each explanation was written from, with the corrections of any wrong words."""
+        """The same, and what each explanation was written from, with the correction of any wrong words."""
         post = _take_post(kwargs)
         for answer in ("labels", "decoder_input_ids", "conditions", "classes", "own_rows", "token_counts"):
             kwargs.pop(answer, None)
@@ -294,26 +294,28 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
     def _correct(
         self, post: dict[str, Tensor], inputs: dict[str, Any], judgement: Judgement, choices: list[Choice]
     ) -> list[Choice]:
-        """The decoder proposes words in place of the wrong ones, and the judge reads the claim with each."""
+        """The decoder proposes words in place of the wrong ones, and the judge reads the claim with them."""
         asked = [
             replace(choice, point=Point.CORRECTION, runs={p: run for p, run in choice.runs.items() if p == Part.WRONG})
             for choice in choices
         ]
-        options = {"num_beams": CANDIDATES, "num_return_sequences": CANDIDATES, "do_sample": False}
-        written = self._write(post, inputs | options | {"max_new_tokens": INSTEAD_TOKENS}, judgement, asked, True)[1]
-        texts = load_tokenizer(self.config.base_model).batch_decode(written, skip_special_tokens=True)
+        options = inputs | {"num_beams": 2, "do_sample": False, "max_new_tokens": INSTEAD_TOKENS, "length_penalty": 0}
+        options |= {"output_scores": True, "return_dict_in_generate": True}
+        written = self._write(post, options, judgement, asked, True)[1]
+        texts = load_tokenizer(self.config.base_model).batch_decode(written.sequences, skip_special_tokens=True)
+        is_likely = 2 * written.sequences_scores.exp() > 1  # the judge would accept most words that are merely vague
         return [
             corrected(
                 self.config,
                 self.judge,
                 choice,
-                {name: value[row] for name, value in post.items()},
+                {k: v[row] for k, v in post.items()},
                 judgement.findings[row],
-                [text.strip() for text in texts[row * CANDIDATES :][:CANDIDATES]],
+                text.strip(),
             )
-            if choice.point == Point.CONTRADICTED
+            if choice.point == Point.CONTRADICTED and is_likely[row]
             else choice
-            for row, choice in enumerate(choices)
+            for row, (choice, text) in enumerate(zip(choices, texts, strict=True))
         ]
 
     def _embed(self, post: dict[str, Tensor]) -> Tokens:

@@ -24,7 +24,7 @@ from .posts import Post
 from .runtime.hardware import best_batch_size, fastest_dtype
 
 MAX_EVIDENCE = 5
-MAX_TITLES_TRIED = 4
+CUTS_TRIED = 1  # after the first change
 
 
 class CifePipeline(Shareable, Pipeline):
@@ -167,21 +167,22 @@ class CifePipeline(Shareable, Pipeline):
 
     def _suggestion(self, case: Case, answers: list[Answer], choice: Choice) -> str | None:
         """The wrong words corrected, or else cut out with whatever the video lacks. The judge must then clear it."""
-        if choice.point not in (Point.CONTRADICTED, Point.MISSING) or self.model.config.use_reader:
+        if not answers or choice.point not in (Point.CONTRADICTED, Point.MISSING) or self.model.config.use_reader:
             return None
         claim, words = choice.runs.get(Part.WRONG, (0, range(0)))
         wrong = case.questions[claim].claim.words[words.start : words.stop]
-        titles: list[str | None] = [with_correction(case.title, wrong, text) for text in choice.corrections[:1]]
-        titles.append(less_unsupported(case.title, answers))
-        for _ in range(MAX_TITLES_TRIED):
-            if not (title := next(filter(None, titles), None)):
-                break
-            titles.remove(title)
-            tried = self.processor.examine(title, case.clip)
-            reading = self.model.read(**self.ensure_tensor_on_device(**self._encode([tried])["inputs"]))
-            if reading.judgement.verdicts[0] == Verdict.CONSISTENT:
-                return title
-            titles.insert(0, less_unsupported(title, self._answers(tried, vars(reading.judgement) | vars(reading), 0)))
+        for title in (
+            choice.correction and with_correction(case.title, wrong, choice.correction),
+            less_unsupported(case.title, answers),
+        ):
+            for _ in range(CUTS_TRIED + 1):
+                if not title:
+                    break
+                tried = self.processor.examine(title, case.clip)
+                reading = self.model.read(**self.ensure_tensor_on_device(**self._encode([tried])["inputs"]))
+                if reading.judgement.verdicts[0] == Verdict.CONSISTENT:
+                    return title
+                title = less_unsupported(title, self._answers(tried, vars(reading.judgement) | vars(reading), 0))
         return None
 
     def _objects(self, regions: list[Region]) -> list[dict[str, Any]]:

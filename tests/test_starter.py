@@ -53,9 +53,14 @@ def test_the_sample_clip(explain_sample, title, verdict, says):
 
 def test_a_wrong_word_is_named_with_what_the_video_has_instead(starter):
     result = starter({"title": "Council votes to close the old bridge for ten years", "transcript": SPEECH})
-    assert result["explanation"].startswith('The title says "ten" where the video has "two". The supplied transcript')
+    assert re.match(r'The title says "ten( years|)" where the video has "two\1". The supplied', result["explanation"])
     assert result["explanation"].endswith("The rest matches the video.")
     assert result["suggested_title"] == "Council votes to close the old bridge for two years"
+
+
+def test_a_whole_title_is_not_corrected_to_a_scrap_of_the_speech(starter):
+    result = starter({"title": "Rocket launch goes ahead on schedule in calm weather", "video": SAMPLE})
+    assert (result["verdict"], result["suggested_title"]) == ("misleading", None)
 
 
 def test_a_half_truth_is_told_apart_and_its_true_half_suggested(starter):

@@ -69,8 +69,11 @@ def test_a_title_that_claims_nothing_is_unsure(check, title):
     assert result["score"] < 0.2
 
 
-def test_foreign_names_do_not_make_a_title_foreign(check):
-    assert check("Président François Lefèvre names centrist Gérard Moulin as new envoy")["reason"] != "not_understood"
+@pytest.mark.parametrize(
+    "title", ["Président François Lefèvre names centrist Gérard Moulin as new envoy", "Rush hour at Shinjuku"]
+)
+def test_foreign_names_do_not_make_a_title_foreign(check, title):
+    assert check(title)["reason"] != "not_understood"
 
 
 def test_a_description_adds_to_what_is_seen(check):

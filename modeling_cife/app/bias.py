@@ -4,15 +4,15 @@ import json
 from argparse import Namespace
 
 from ..core.errors import InputError
-from ..data.fakeve import load_fakeve
 from ..training.planted_bias import PLANTED, UNBIASED, measure, read_posts
 from .loading import load_pipeline
+from .splits import load_split
 
 CUES = ("object", "aspect")
 
 
 def run(arguments: Namespace) -> int:
-    rows = list(load_fakeve(arguments.data, arguments.videos)["train"])
+    rows = list(load_split(arguments, "train", need_annotations=False))
     explain = load_pipeline(arguments.model, arguments.device)
     if not explain.model.config.use_verdict:
         raise InputError(f"{arguments.model}: it has no judge")

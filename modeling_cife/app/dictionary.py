@@ -34,7 +34,9 @@ def run(arguments: Namespace) -> int:
             raise InputError("--categories needs --boxes; without them, the categories are the starter's")
         clusters = Dictionary.load(arguments.categories).clusters if arguments.categories else None
         notes, clips, failed = _take_notes(arguments, processor, [])
-        dictionary = Dictionary.build(notes, clips, config, processor.sentence_encoder, arguments.boxes, clusters)
+        dictionary = Dictionary.build(
+            notes, clips, config, processor.sentence_encoder, arguments.boxes, clusters, processor.device
+        )
     else:
         if not (arguments.data or arguments.boxes):
             raise InputError("nothing to add: give a data folder, --boxes or both")

@@ -61,13 +61,14 @@ class Dictionary:
         encoder: str,
         boxes: str | None = None,
         clusters: Categories | None = None,
+        device: str = "cpu",
     ) -> Self:
         """Only `boxes` can train a predictor. Without them, the starter's categories and Z are expanded instead."""
         if not boxes:
             dictionary = cls._from_starter(config.detector, encoder)
             dictionary.add_rows(notes, clips)
             return dictionary
-        detector = load_detector(config.detector)
+        detector = load_detector(config.detector, device)
         counts = count_keywords([note.keywords for note in notes])
         if not (clusters := clusters or cluster_keywords(counts, config.num_categories, encoder)):
             raise InputError("the training rows hold no keywords to cluster")

@@ -39,7 +39,7 @@ JOINS_CLAUSES = {"but", "after", "because", "while", "before", "then", "despite"
 JOINS_NAMES_TOO = {"and", "as"}
 CAMEL_CASE = re.compile(r"(?<=[a-z])(?<!Mc)(?=[A-Z\d])|(?<=[A-Z\d])(?=[A-Z][a-z]{2})|_")
 NOT_A_WORD = " \"'“”\u2018\u2019.,;:!?…()"
-TRAILING = re.compile(f"[{NOT_A_WORD}{EMOJI}]+$")
+TRAILING = re.compile(f"(?:[{NOT_A_WORD}{EMOJI}]|(?<= )(?:a|an|the|of|and|or|&)\\b)+$")
 
 Span = tuple[int, int]
 

@@ -26,15 +26,15 @@ class Choice:
     Args:
         passage: The one to quote, or -1 if nothing was observed.
         runs: The title's words that are `WRONG`, that `HOLD`, and that are `UNCONFIRMED`.
-        corrections: Words that the judge accepts in place of the wrong ones, best first.
-        instead: The tokens of the best, if the passage has them.
+        correction: Words that the judge accepts in place of the wrong ones.
+        instead: Its tokens, if the passage has those words.
     """
 
     point: Point
     claim: int
     passage: int
     runs: dict[Part, Run] = field(default_factory=dict)
-    corrections: tuple[str, ...] = ()
+    correction: str = ""
     instead: tuple[int, ...] = ()
     rest_matches: bool = False
 

@@ -1,7 +1,8 @@
-"""Puts the decoder's corrections of the wrong words to the judge, so that only those that it accepts are told."""
+"""Puts the decoder's correction of the wrong words to the judge, so that it is told only if the judge accepts it."""
 
 import re
 from dataclasses import replace
+from itertools import combinations
 
 import torch
 from torch import Tensor
@@ -17,46 +18,52 @@ from .judge import Judge
 from .reading import replace_words
 from .verdict import find
 
-CANDIDATES = 3
 POSSESSIVE = "'s"
 
 
 def corrected(
-    config: CifeConfig, judge: Judge, choice: Choice, post: dict[str, Tensor], findings: Tensor, candidates: list[str]
+    config: CifeConfig, judge: Judge, choice: Choice, post: dict[str, Tensor], findings: Tensor, correction: str
 ) -> Choice:
     """`post` is one row, with its `objects`, and `findings` (C,) are those on its claims."""
-    (claim, words), tokenizer = choice.runs[Part.WRONG], load_tokenizer(config.base_model)
-    is_passage = (post["choice_ids"] == option(Part.CITATION, choice.passage)) & (post["segment_ids"] != Segment.MARKUP)
-    is_wrong = torch.isin(
-        post["choice_ids"], is_passage.new_tensor([word_option(Part.WRONG, claim, w) for w in words], dtype=torch.long)
-    )
+    (claim, words), tokenizer, options = choice.runs[Part.WRONG], load_tokenizer(config.base_model), post["choice_ids"]
+    is_passage = (options == option(Part.CITATION, choice.passage)) & (post["segment_ids"] != Segment.MARKUP)
+    is_wrong = torch.isin(options, options.new_tensor([word_option(Part.WRONG, claim, word) for word in words]))
     passage, wrong = (tokenizer.decode(post["input_ids"][kept]) for kept in (is_passage, is_wrong))
-    if not (candidates := [text for text in dict.fromkeys(candidates) if _is_change(wrong, text)]):
+    is_whole_claim = len(words) == int(post["claim_clauses"][claim].count_nonzero())
+    if is_whole_claim or not _is_change(wrong, correction):
         return choice
-    written = [text.translate(NO_MARKUP) for text in candidates]
-    ids = load_preprocessor(config.judge_model)(written, add_special_tokens=False).input_ids
+    correction = completed(wrong, correction, passage)
+    ids = load_preprocessor(config.judge_model)(correction.translate(NO_MARKUP), add_special_tokens=False).input_ids
     tokens = replace_words([post[name][claim] for name in CLAIM_TOKENS], words, ids)
-    shares = judge.read([part[None] for part in tokens], post["objects"][None]).findings[0]
-    matches = post["claim_quotations"][claim].amin().expand(len(shares))
-    accepted = (shares[:, Finding.CONTRADICTED] < config.doubted_above).nonzero()[:, 0].tolist()
-    if not accepted:
+    shares = judge.read([part[None, None] for part in tokens], post["objects"][None]).findings[0]
+    if shares[0, Finding.CONTRADICTED] >= config.doubted_above:
         return choice
-    # The decoder's order stands, since the judge also accepts any word too vague to be wrong.
-    said = re.search(
-        rf"(?<!\w){re.escape(candidates[accepted[0]].removesuffix(POSSESSIVE))}(?!\w)", passage, re.IGNORECASE
-    )
+    said = _said(correction.removesuffix(POSSESSIVE), passage)
     instead = tokenizer(f" {said[0]}", add_special_tokens=False).input_ids if said else []
     after = findings.clone()
-    after[claim] = find(config, shares, matches)[accepted[0]]
+    after[claim] = find(config, shares, post["claim_quotations"][claim].amin()[None])[0]
     holds = torch.isin(after, after.new_tensor([Finding.SUPPORTED, Finding.NO_CLAIM])) | ~post["claim_mask"].any(-1)
     rest_matches = bool(holds.all()) and len(words) * 2 <= int(post["claim_clauses"].count_nonzero())
     return replace(
         choice,
         runs={Part.WRONG: (claim, words)} if rest_matches else choice.runs,
-        corrections=tuple(candidates[place] for place in accepted),
+        correction=correction,
         instead=tuple(instead) * (len(instead) <= INSTEAD_TOKENS),
         rest_matches=rest_matches,
     )
+
+
+def completed(wrong: str, correction: str, passage: str) -> str:
+    """The correction, with those first and last of the `wrong` words that stand around it in the passage too."""
+    words = wrong.split()
+    kept = (
+        " ".join([*words[:start], correction, *words[end:]]) for start, end in combinations(range(len(words) + 1), 2)
+    )
+    return max((text for text in kept if _said(text, passage)), key=len, default=correction)
+
+
+def _said(words: str, passage: str) -> re.Match[str] | None:
+    return re.search(rf"(?<!\w){re.escape(words)}(?!\w)", passage, re.IGNORECASE)
 
 
 def _is_change(wrong: str, candidate: str) -> bool:

@@ -27,6 +27,7 @@ SENTENCE_START = re.compile(rb"(?:^|[a-z\d\"')]{2}[.!?]\s)\s*$")
 # What comes before a passage of the clip, and before words out of one.
 BEFORE_PASSAGE, BEFORE_WORDS, BEFORE_HOLDS = b": ", b" has ", b"title's words "
 FIELD = re.compile(rb"^(Wrong|Instead|Holds|Unconfirmed): (.*)$", re.MULTILINE)
+CITATION = re.compile(rb'^([^"\n]*: )"', re.MULTILINE)  # the passage's source and time
 # What an explanation may say in the video's favour only if one of these findings is in its input.
 NEEDS = {
     b"title's words": (b"\nHolds:",),
@@ -65,15 +66,18 @@ class Source:
         self.titles, self.passages = titles, passages
         self.words = sorted({b"english", *(word.lower() for word in WORD.findall(text))})
         self.is_brief = b"\nFinding:" in text
+        self.is_correction = b"\nFinding: correction" in text
         self.fields = {name: trimmed(words.decode(errors="replace")).encode() for name, words in FIELD.findall(text)}
+        self.citation = b"".join(CITATION.findall(text)[-1:]).lower() * self.is_brief
         self.barred = [said for said, marks in NEEDS.items() if self.is_brief and not any(m in text for m in marks)]
 
     def allows(self, written: bytes, piece: bytes) -> bool:
-        """Whether `piece` may follow what is `written`. An empty piece ends the explanation."""
+        """Whether `piece` may follow what is `written`. An empty piece ends the explanation, or is its start token."""
         text = written + piece
         parts = text.split(b'"')
         is_open = len(parts) % 2 == 0
-        if (is_open and not piece) or any(said in part for said in self.barred for part in parts[::2]):
+        is_unfinished = is_open or (self.is_brief and not self.is_correction and text[-1:] not in (b"", b"."))
+        if (is_unfinished and not piece) or any(said in part for said in self.barred for part in parts[::2]):
             return False
         first = written.count(b'"') // 2 * 2 + 1
         if not all(self._may_quote(parts, place) for place in range(first, len(parts), 2)):
@@ -86,10 +90,10 @@ class Source:
         return True
 
     def _may_quote(self, parts: list[bytes], place: int) -> bool:
-        """A passage, and the words of a finding, are quoted whole and never as a stump."""
+        """A passage comes after its own source and time. It and the words of a finding are quoted whole."""
         before, quoted, is_closed = parts[place - 1], parts[place], place < len(parts) - 1
         if before.endswith(BEFORE_PASSAGE):
-            wholes = self.passages
+            wholes = self.passages if before.lower().replace(b", where", b"").endswith(self.citation) else []
         elif self.is_brief:
             wholes = (
                 self._findings(parts[:place:2]) if before.endswith(BEFORE_WORDS) or _names_title(parts, place) else []

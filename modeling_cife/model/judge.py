@@ -63,7 +63,7 @@ class Judge(nn.Module):
         sizes = hidden, len(ASPECTS), config.rationale_size
         self.ieam = Ieam(*sizes, config.aspect_prior, IEAM_HEADS, config.ieam_dropout, width=IEAM_WIDTH)
         self.ieam.aspects.copy_(torch.arange(len(ASPECTS)))
-        self.use_ieam, self.object_labels = config.use_ieam, tuple(config.object_labels)
+        self.config = config
         self.finding_head, self.token_head = nn.Linear(2 * hidden, len(Finding)), nn.Linear(hidden, 2)
         self.reset()
 
@@ -113,14 +113,14 @@ class Judge(nn.Module):
         embeddings = base.get_input_embeddings()(ids)
         if objects is not None and (slots := ids == load_preprocessor(self.entailer).mask_token_id).any():
             rows, places = slots.nonzero(as_tuple=True)[0], slots.cumsum(1)[slots] - 1
-            words = _embed_words(self.entailer, self.object_labels, str(ids.device))
+            words = _embed_words(self.entailer, tuple(self.config.object_labels), str(ids.device))
             embeddings[slots] = objects[rows, places].to(words) @ words  # X_I
         states = self._adapted(base.deberta, ids.shape[1])(inputs_embeds=embeddings, attention_mask=mask)[0]
         return states, _as_findings(base.classifier(base.pooler(states)).float(), base.config)
 
     def weigh(self, states: Tensor, parts: Tensor, published: Tensor) -> JudgeOutput:
         """The heads, on `F + E_I`."""
-        states, in_claim = states + self.ieam(states) if self.use_ieam else states, (parts > 0)[..., None]
+        states, in_claim = states + self.ieam(states) if self.config.use_ieam else states, (parts > 0)[..., None]
         whole = torch.cat([states[:, 0], (states * in_claim).sum(1) / in_claim.sum(1).clamp(min=1)], dim=-1)
         of_words, of_passages = self.token_head(states).float().unbind(-1)
         findings = published + self.finding_head(whole).float()

@@ -8,9 +8,11 @@ from torch.nn.functional import pad
 
 from ..configuration_cife import CifeConfig
 from ..core.labels import Finding, Reason
-from ..encoding.claims import CLAIM_TOKENS, stack_padded
+from ..encoding.claims import CLAIM_TOKENS
 from .judge import Judge, JudgeOutput
 from .verdict import EPSILON, Judgement, Scales, decide_each, find
+
+PASSAGES_READ_ALONE = 8
 
 
 @dataclass
@@ -47,8 +49,13 @@ def read_posts(config: CifeConfig, judge: Judge, scales: Scales, post: dict[str,
     rest_matches = matches.masked_fill(~in_rest, 1)
     rest_findings = find(config, again.findings, rest_matches.amin(-1))
     wrong |= mark_words(config, rest_findings, again.words, rest_matches) & in_rest
-    scores = torch.where(in_rest, again.words, first.words)
-    return Reading(judgement, scores, first.passages, wrong, in_rest, rest_findings, again.passages)
+    scores, passages = torch.where(in_rest, again.words, first.words), first.passages.clone()
+    for row in (judgement.faults == Reason.CD).nonzero()[:, 0].tolist():
+        claim = row, int(judgement.decisive[row])
+        passages[claim] = _conflicting(
+            judge, [post[name][claim] for name in CLAIM_TOKENS], passages[claim], objects[row]
+        )
+    return Reading(judgement, scores, passages, wrong, in_rest, rest_findings, again.passages)
 
 
 def judge_loss(judge: Judge, post: dict[str, Tensor], objects: Tensor, classes: Tensor) -> Tensor:
@@ -87,20 +94,33 @@ def keep_words(post: dict[str, Tensor], words: Tensor) -> list[Tensor]:
     """`CLAIM_TOKENS` with only those `words` (B, C, W) of each claim. A claim that has none left is padding."""
     parts = post["claim_parts"]
     is_kept = pad(words, (1, 0), value=True).gather(-1, parts.clamp(min=0))
-    is_kept &= post["claim_mask"].bool() & words.any(-1, keepdim=True)
-    order = is_kept.long().argsort(dim=-1, stable=True, descending=True)
-    return [(post[name] * is_kept).gather(-1, order) for name in CLAIM_TOKENS]
+    return _kept([post[name] for name in CLAIM_TOKENS], is_kept & words.any(-1, keepdim=True))
 
 
-def replace_words(tokens: list[Tensor], words: range, replacements: list[list[int]]) -> list[Tensor]:
-    """One claim's `CLAIM_TOKENS` (T,), once with each replacement in place of those `words`."""
+def replace_words(tokens: list[Tensor], words: range, ids: list[int]) -> list[Tensor]:
+    """One claim's `CLAIM_TOKENS` (T,), with those `ids` in place of the `words`."""
     (places,) = ((tokens[2] > words.start) & (tokens[2] <= words.stop)).nonzero(as_tuple=True)
     start, end = (int(places[0]), int(places[-1]) + 1) if len(places) else (0, 0)
-    rows = [(ids, [1] * len(ids), [1 + words.start] * len(ids)) for ids in replacements]
-    return [
-        stack_padded([torch.cat([old[:start], old.new_tensor(row[part]), old[end:]]) for row in rows])
-        for part, old in enumerate(tokens)
-    ]
+    new = ids, [1] * len(ids), [1 + words.start] * len(ids)
+    return [torch.cat([old[:start], old.new_tensor(own), old[end:]]) for old, own in zip(tokens, new, strict=True)]
+
+
+def _conflicting(judge: Judge, tokens: list[Tensor], votes: Tensor, objects: Tensor) -> Tensor:
+    """(P,): the votes on a contradicted claim's passages, weighed by how far each contradicts it, read alone."""
+    parts = tokens[2]
+    places = votes.argsort(descending=True)[: min(PASSAGES_READ_ALONE, int(votes.count_nonzero()))]
+    if len(places) < 2:
+        return votes
+    alone = _kept([part[None, None] for part in tokens], ((parts >= 0) | (parts == -1 - places[:, None]))[None])
+    conflicts = judge.read(alone, objects[None]).findings[0, :, Finding.CONTRADICTED]
+    weighed = torch.zeros_like(votes).index_put((places,), votes[places].sqrt() * conflicts.clamp(min=EPSILON))
+    return weighed / weighed.sum()
+
+
+def _kept(tokens: list[Tensor], is_kept: Tensor) -> list[Tensor]:
+    is_kept = is_kept & (tokens[1] > 0)
+    order = is_kept.long().argsort(dim=-1, stable=True, descending=True)
+    return [(part * is_kept).gather(-1, order) for part in tokens]
 
 
 def _padded(read: JudgeOutput, post: dict[str, Tensor]) -> JudgeOutput:

@@ -108,8 +108,10 @@ def _decode(container: Any, tracks: list["_Track"]) -> Iterator[tuple["_Track", 
                 frames = packet.decode()
             except av.FFmpegError:
                 frames = None
-            if frames is None or packet.is_corrupt or any(frame.is_corrupt for frame in frames):
+            if frames is None or any(frame.is_corrupt for frame in frames):
                 track.failures.append(track.end)
+            elif packet.is_corrupt:
+                track.skips.append(track.end)
             yield from ((track, frame) for frame in frames or ())
     except av.FFmpegError:
         for track in tracks:
@@ -127,6 +129,8 @@ class _Track:
     end: float = 0.0
     stated_end: float = 0.0
     failures: list[float] = field(default_factory=list)
+    skips: list[float] = field(default_factory=list)  # packets that were out of sequence, and decoded
+    gaps: list[float] = field(default_factory=list)
     joins: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -158,12 +162,15 @@ class _Track:
             if (offset := next(fitting, self.end - frame.time)) != self.offset:
                 self.joins.append(self.end)
             self.offset, time = offset, max(0.0, frame.time + offset)
+        if time - self.end > MISSING_SECONDS:
+            self.gaps.append(self.end)
         self.end = max(self.end, time + _seconds(frame, self.stream))
         return time
 
     def damage(self) -> list[Damage]:
         """Where two recordings are joined, a packet is out of sequence and nothing is lost."""
-        times = [time for time in self.failures if all(abs(time - join) > TAIL_SECONDS for join in self.joins)]
+        losses = [time for time in self.skips if any(abs(time - gap) <= TAIL_SECONDS for gap in (*self.gaps, self.end))]
+        times = [time for time in self.failures + losses if all(abs(time - join) > TAIL_SECONDS for join in self.joins)]
         is_cut_off = not self.joins and self.stated_end - self.end > MISSING_SECONDS + self.end / 100
         # Where no length is stated, a cut shows only as a broken last frame.
         is_cut_off |= self.part == "picture" and max(times, default=-math.inf) > self.end - TAIL_SECONDS

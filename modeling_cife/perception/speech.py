@@ -24,21 +24,24 @@ MAX_PAUSE_SECONDS = 3
 PIECE_SECONDS = 6
 MIN_LOST_SECONDS = 3  # of voice: about the shortest sentence that could decide a title
 UNLIKELY_LANGUAGE, LIKELY_LANGUAGE = 0.2, 0.5
+MIN_TRANSLATED_SHARE = 0.85
+
+Found = dict[bool, list[Observation | Damage]]  # by whether English was spoken
 
 
 @quiet()
 @torch.no_grad()
 def transcribe(audio: np.ndarray, name: str, device: str) -> list[Observation | Damage]:
     windows = speech_windows(audio)
-    found: list[Observation | Damage] = []
+    found: Found = {True: [], False: []}
     for first in range(0, len(windows), BATCH_SIZE):
         whisper = Whisper(name, device)
         batch = [_Stretch(pieces, audio, whisper) for pieces in windows[first : first + BATCH_SIZE]]
-        sentences, missed = _hear([part for window in batch for part in window.by_language()])
-        more, lost = _hear([part for stretch in missed for part in stretch.halves_if(stretch in batch)])
-        found += sentences + more
-        found += [Damage("speech", round(s.start, 2), round(s.end, 2), False) for s in lost if s.impression.is_speech]
-    return sorted(found, key=lambda item: item.start or 0)
+        missed = _hear([part for window in batch for part in window.by_language()], found)
+        for lost in _hear([part for stretch in missed for part in stretch.halves_if(stretch in batch)], found):
+            if lost.impression.is_speech:
+                found[lost.impression.language == "en"].append(_lost(lost.start, lost.end))
+    return sorted(found[True] + _trusted(found[False]), key=lambda item: item.start or 0)
 
 
 def speech_windows(audio: np.ndarray) -> list[tuple[Span, ...]]:
@@ -87,7 +90,8 @@ class _Stretch:
             return self.whisper.impression(self.states[:, first : last + 1]).languages[own] < UNLIKELY_LANGUAGE
 
         def is_other(run: _Stretch) -> bool:
-            return run.is_long and run.impression.languages[own] < UNLIKELY_LANGUAGE and run.impression.is_speech
+            parts = (run._of(pieces).impression for pieces in (run.pieces, *zip(run.pieces)))
+            return run.is_long and any(p.languages[own] < UNLIKELY_LANGUAGE and p.is_speech for p in parts)
 
         runs = [(odd, self._of(tuple(pieces))) for odd, pieces in groupby(self.pieces, is_odd)]
         groups = groupby(runs, lambda pair: pair[0] and is_other(pair[1]))
@@ -111,18 +115,34 @@ class _Stretch:
         return self if pieces == self.pieces else replace(self, pieces=pieces)
 
 
-def _hear(stretches: list[_Stretch]) -> tuple[list[Observation], list[_Stretch]]:
-    """The sentences, and what was left out. Speech that it cannot translate is kept in its own language."""
+def _hear(stretches: list[_Stretch], found: Found) -> list[_Stretch]:
+    """Add their sentences, and return what was left out. What it cannot translate stays in its own language."""
     english = [stretch for stretch in stretches if stretch.impression.language == "en"]
     written = _write(english, "transcribe") | _write([s for s in stretches if s not in english], "translate")
     untranslated = [s for s in stretches if not written[s] and s not in english]
     written |= _write([s for s in untranslated if max(s.impression.languages.values()) > LIKELY_LANGUAGE], "transcribe")
-    sentences = [
-        replace(sentence, language=stretch.impression.language) if stretch in untranslated else sentence
-        for stretch in stretches
-        for sentence in timed_sentences(written[stretch])
+    for stretch in stretches:
+        spoken = stretch.impression.language
+        language = spoken if stretch in untranslated else "en"
+        found[spoken == "en"] += (
+            replace(sentence, language=language) for sentence in timed_sentences(written[stretch])
+        )
+    return [run for stretch in stretches for run in stretch.unwritten(written[stretch])]
+
+
+def _trusted(items: list[Observation | Damage]) -> list[Observation | Damage]:
+    """Where it fails at much of the foreign speech, what it does translate is fluent and made up."""
+    translated = [isinstance(item, Observation) and item.language == "en" for item in items]
+    seconds = np.array([(item.end or 0) - (item.start or 0) for item in items])
+    if seconds @ translated >= MIN_TRANSLATED_SHARE * seconds.sum():
+        return items
+    return [
+        _lost(item.start or 0, item.end or 0) if flag else item for item, flag in zip(items, translated, strict=True)
     ]
-    return sentences, [run for stretch in stretches for run in stretch.unwritten(written[stretch])]
+
+
+def _lost(start: float, end: float) -> Damage:
+    return Damage("speech", round(start, 2), round(end, 2), False)
 
 
 def _write(stretches: list[_Stretch], task: str) -> dict[_Stretch, list[Segment]]:

@@ -9,7 +9,8 @@ from lingua import Language, LanguageDetector, LanguageDetectorBuilder
 LANGUAGES = "english spanish french german portuguese italian dutch swedish polish indonesian tagalog swahili"
 # Names and clipped grammar make a headline look foreign, so English need not be the likeliest language.
 MIN_SHARE_OF_LIKELIEST = 0.3
-MIN_COMMON_WORDS = 4  # without its names, a headline about a French minister is English
+# Without its names, a headline about a French minister is English. In fewer words than this, it must be the likeliest.
+MIN_COMMON_WORDS = 4
 MIN_ASCII_SHARE = 0.8
 SAMPLE_CHARACTERS = 1000
 LINK_OR_HANDLE = re.compile(r"https?://\S+|@\w+")
@@ -21,12 +22,19 @@ def is_english(text: str) -> bool:
     if sum(letters) <= MIN_ASCII_SHARE * len(letters):
         return False
     common = [word for word in text.split() if word.islower()]
-    return _reads_as_english(text) or (len(common) >= MIN_COMMON_WORDS and _reads_as_english(" ".join(common)))
+    return (
+        _share_of_english(text) > MIN_SHARE_OF_LIKELIEST
+        or (len(common) >= MIN_COMMON_WORDS and _share_of_english(" ".join(common)) > MIN_SHARE_OF_LIKELIEST)
+        or (
+            len(common) > 1
+            and all(_share_of_english(" ".join(own)) == 1 for own in (common, [text.split()[0], *common]))
+        )
+    )
 
 
-def _reads_as_english(text: str) -> bool:
+def _share_of_english(text: str) -> float:
     confidences = {found.language: found.value for found in _detector().compute_language_confidence_values(text)}
-    return confidences[Language.ENGLISH] > MIN_SHARE_OF_LIKELIEST * max(confidences.values())
+    return confidences[Language.ENGLISH] / max(*confidences.values(), 1e-9)
 
 
 @cache

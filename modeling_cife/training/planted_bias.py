@@ -28,7 +28,7 @@ from .rows import observe_rows
 
 AGREEMENT, TRAINED_SHARE = 0.9, 0.8
 MIN_IN_A_CELL, MAX_WORDS = 20, 70
-STEPS, LEARNING_RATE, WEIGHT_DECAY = 100, 1e-3, 0.1
+STEPS, LEARNING_RATE, WEIGHT_DECAY = 30, 2e-4, 0.1
 RESAMPLES = 1000
 UNBIASED, PLANTED = "No bias, no module", "No module"
 # Whether the heads read F + E_I, and whether the loss is adjusted over the objects and over the aspects.
@@ -139,11 +139,11 @@ def _fitted(
     """Whether new heads, trained as the judge's are on the rows `train`, take each post for a fake."""
     (config := deepcopy(model.config)).update({"use_ivod": over_objects, "use_ieam": over_aspects, "judge_layers": 0})
     judge, prototypes = Judge(config), model.judge.ieam.rationales.float().cpu()
-    judge.use_ieam = attends
     judge.ieam.rationales.copy_(prototypes)
     labels = torch.where(torch.from_numpy(posts.is_fake[train]), Finding.CONTRADICTED, Finding.SUPPORTED)
     allowed, objects = torch.eye(len(Finding), dtype=torch.bool)[labels], torch.tensor(has_object[train, None]).float()
     offsets = confounding(strata(config, objects, likest_aspects(posts.meanings[train], prototypes)), allowed)
+    config.use_ieam = attends
 
     def findings(rows: Tensor) -> Tensor:
         return judge.weigh(rows, torch.arange(2).expand(len(rows), -1), IMPOSSIBLE * ~allowed.any(0)).findings

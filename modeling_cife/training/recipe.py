@@ -56,7 +56,9 @@ def train(recipe: RecipeArguments, arguments: CifeTrainingArguments) -> CifeForE
     if is_new:
         if dictionary is None:
             notes = [note_from_labels(row, clip.description) for row, clip in zip(data["train"], clips, strict=True)]
-            dictionary = Dictionary.build(notes, clips, config, processor.sentence_encoder, recipe.boxes)
+            dictionary = Dictionary.build(
+                notes, clips, config, processor.sentence_encoder, recipe.boxes, device=processor.device
+            )
         model = build_model(source, config, processor, dictionary, **options)
         if config.use_verdict and not recipe.fresh_judge:
             lend_judge(model)

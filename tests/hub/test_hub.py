@@ -146,7 +146,7 @@ def test_the_command_publishes_with_scores_and_keeps_a_written_card(hub, tmp_pat
     HfApi().upload_file(
         path_or_fileobj=card.replace(MARK, "Mine").encode(), path_in_repo="README.md", repo_id="org/cife"
     )
-    assert main(["publish", str(STARTER), "org/cife"]) == 0
+    assert main(["publish", str(STARTER), "org/cife", "--public"]) == 0
     assert b"Mine" in hub["org/cife"]["commits"][-1]["README.md"]
 
 

@@ -11,7 +11,8 @@ from modeling_cife.model.backbones.haav import attend_by_view, contrastive_loss,
 
 def test_mrgt_without_its_graph_differs(make_model, processor, cases):
     batch = processor.collate([processor.encode(case) for case in cases])
-    assert not torch.allclose(make_model()(**batch).memory, make_model(use_graph=False)(**batch).memory)
+    on, off = (make_model(use_graph=flag, output_hidden_states=True)(**batch).memory for flag in (True, False))
+    assert not torch.allclose(on, off)
 
 
 def test_markup_joins_the_view_that_it_introduces():
@@ -19,7 +20,10 @@ def test_markup_joins_the_view_that_it_introduces():
 
 
 def test_haav_encodes_each_view_alone(make_model, processor, cases):
-    model, batch = make_model(backbone="haav", use_verdict=False), processor.collate([processor.encode(cases[1])])
+    model, batch = (
+        make_model(backbone="haav", use_verdict=False, output_hidden_states=True),
+        processor.collate([processor.encode(cases[1])]),
+    )
     before = model(**batch)
     after = model(**batch | {"input_ids": batch["input_ids"] + (batch["segment_ids"] == Segment.SPEECH)})
     is_speech = before.memory_mask[0, Segment.SPEECH - 1, 0]

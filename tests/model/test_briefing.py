@@ -34,7 +34,7 @@ def test_the_decoder_reads_what_it_read_in_training(processor, place, side, poin
     instead = tuple(processor.tokenizer(" 12", add_special_tokens=False).input_ids) * is_corrected
     brief = None if point is None else Brief(point, parts)
     trained = processor.encode(Case(TITLE, CLIP, [CLIP.observations[place]], brief=brief, annotated=not brief))
-    chosen = kept(processor, TITLE, Choice(point, 0, place, runs, (), instead, is_corrected), bool(brief), side)
+    chosen = kept(processor, TITLE, Choice(point, 0, place, runs, "", instead, is_corrected), bool(brief), side)
     for name in ("input_ids", "segment_ids", "token_categories"):
         assert chosen[name][0].tolist() == trained[name].tolist()
 
@@ -50,9 +50,9 @@ def test_a_claim_is_read_again_with_words_cut_or_replaced(processor):
 
     cut = keep_words({name: value[None] for name, value in tokens(TITLE).items()}, torch.arange(10)[None, None] < 4)
     assert cut[0][cut[1] > 0].tolist() == tokens("Flood shuts 40 roads,")["claim_ids"][0].tolist()
-    right = processor.judge_tokenizer(["twelve main"], add_special_tokens=False).input_ids
+    right = processor.judge_tokenizer("twelve main", add_special_tokens=False).input_ids
     replaced = replace_words([tokens(TITLE)[name][0] for name in CLAIM_TOKENS], range(2, 3), right)
-    assert torch.equal(replaced[0], tokens(TITLE.replace("40", "twelve main"))["claim_ids"])
+    assert torch.equal(replaced[0], tokens(TITLE.replace("40", "twelve main"))["claim_ids"][0])
 
 
 @pytest.mark.parametrize(
@@ -78,6 +78,6 @@ def test_the_brief_names_what_is_wrong_what_holds_and_what_is_unconfirmed(
                 None, shares[None, None], torch.eye(10)[words].sum(0)[None, None], torch.eye(4)[None, 1:2]
             )
 
-    choice = choose(read_posts(make_model().config, Judge(), Scales(), post, None), post, 0)
+    choice = choose(read_posts(make_model().config, Judge(), Scales(), post, torch.zeros(1, 0)), post, 0)
     assert (choice.point, choice.passage) == (Point[point], 1)
     assert choice.runs == {Part[part]: (0, range(*span)) for part, span in runs.items()}

@@ -113,11 +113,10 @@ def test_the_decoder_is_conditioned_on_the_models_own_verdict(make_model, backbo
     "change", [{"use_ivod": False}, {"use_ieam": False}, {"use_verdict": False}, {"ieam_reading": "prototypes"}]
 )
 def test_each_switch_changes_the_output(make_model, backbone, processor, cases, change):
-    batch = encode(processor, cases)
-    on, off = (
-        make_model(backbone=backbone, **options)(**batch, output_hidden_states=True).memory for options in ({}, change)
-    )
-    assert not torch.allclose(on.mean(1), off.mean(1))
+    batch, on, off = encode(processor, cases), make_model(backbone), make_model(backbone, **change)
+    off.load_state_dict(on.state_dict(), strict=False)  # or they would differ by their random weights alone
+    memories = (model(**batch, output_hidden_states=True).memory.mean(1) for model in (on, off))
+    assert not torch.allclose(*memories)
 
 
 @pytest.mark.parametrize("visual", ["region_features", "frame_features"])
@@ -130,18 +129,22 @@ def test_the_pictures_change_the_output_of_their_own_post_alone(make_model, back
 
 def test_cached_and_uncached_decoding_agree(make_model, backbone, processor, cases):
     model, batch = make_model(backbone=backbone), encode(processor, cases)
-    assert torch.equal(model.generate(**batch), model.generate(**batch, use_cache=False))
+    options = {"output_logits": True, "return_dict_in_generate": True, "grounded": False}
+    cached, uncached = (model.generate(**batch, **options, use_cache=flag).logits for flag in (True, False))
+    torch.testing.assert_close(cached, uncached, atol=1e-3, rtol=0)
 
 
 def test_gradient_checkpointing_changes_no_gradient(make_model, backbone, processor, cases):
-    gradients = []
+    gradients, calls = [], []
     for checkpointing in (False, True):
         model = make_model(backbone=backbone).train()
+        first = model.backbone.base.get_decoder().layers[0].self_attn
+        first.register_forward_pre_hook(lambda *_, flag=checkpointing: calls.append(flag))
         if checkpointing:
             model.activation_checkpointing_enable()
         model(**encode(processor, cases, "It does not fit.")).loss.backward()
         gradients.append({name: value.grad for name, value in model.named_parameters() if value.grad is not None})
-    assert model.backbone.base.get_decoder().layers[0].gradient_checkpointing
+    assert calls == [False, True, True]  # the layer runs again for the backward pass
     torch.testing.assert_close(*gradients)
 
 

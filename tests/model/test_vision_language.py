@@ -9,7 +9,7 @@ import pytest
 import tiny_vlms
 import torch
 from conftest import ROOT, SAMPLE, arguments, fake_row, write_fakeve
-from PIL import Image
+from PIL import Image, ImageOps
 from transformers import AutoModel, AutoModelForImageTextToText, AutoProcessor, pipeline
 
 from cife_cli import main
@@ -39,14 +39,22 @@ def test_with_the_modules_off_it_is_the_stock_model_on_its_own_prompt(make_model
     model, processor.num_objects = make_model(backbone, **OFF), 0
     for name, parameter in model.named_parameters():
         parameter.data *= "lora_own.up" not in name
-    case = replace(cases[0], clip=replace(cases[0].clip, frames=[]), evidence=cases[0].clip.footage, questions=[])
+    case = replace(
+        cases[0], clip=replace(cases[0].clip, frames=[]), evidence=cases[0].clip.footage, questions=[], annotated=True
+    )
     batch, stock = (
         encode(processor, [case], "It fits."),
         AutoModelForImageTextToText.from_pretrained(processor.base_model),
     )
     post = 'Title: "Dog crosses river"\nThe footage: "A dog swims in a river"'
+    images = [picture.image for picture in case.clip.pictures]
+    if backbone == "llava":  # its own processor would crop them
+        grey = tuple(
+            round(255 * mean) for mean in AutoProcessor.from_pretrained(processor.base_model).image_processor.image_mean
+        )
+        images = [ImageOps.pad(image, (max(image.size),) * 2, color=grey) for image in images]
     content = [
-        *({"type": "image", "image": p.image} for p in case.clip.pictures),
+        *({"type": "image", "image": image} for image in images),
         {"type": "text", "text": post + QUESTION},
     ]
     inputs = AutoProcessor.from_pretrained(processor.base_model).apply_chat_template(
@@ -81,7 +89,7 @@ def test_prompts_are_padded_on_the_left_and_the_frames_are_seen(make_model, back
 def test_lora_spares_the_vision_tower(make_model, backbone):
     adapted = [name for name, _ in make_model(backbone).backbone.named_parameters() if "lora_own.down" in name]
     assert len(adapted) == 4 * 7
-    assert not any(re.search("vision|visual|connector|projector", name) for name in adapted)
+    assert all(re.search(r"\.(language|text)_model\.", name) for name in adapted)
 
 
 def test_markup_in_a_title_stays_text(make_model, backbone, processor, cases):
@@ -119,7 +127,9 @@ def test_a_device_map_reaches_the_base_model(make_model, backbone, processor, ca
     parts[next(name for name in parts if "vis" in name)] = place
     spread = AutoModel.from_pretrained(tmp_path, device_map=parts | {"lm_head": "cpu"}, offload_folder=tmp_path / "off")
     assert any(parameter.is_meta for parameter in spread.parameters()) == (place == "disk")
-    assert torch.equal(spread.generate(**encode(processor, cases)), model.generate(**encode(processor, cases)))
+    batch = encode(processor, cases, "It fits.")
+    torch.testing.assert_close(spread(**batch).logits, model(**batch).logits)
+    assert torch.equal(spread.generate(**batch), model.generate(**batch))
 
 
 def test_it_loads_and_trains_in_4_bits(make_model, backbone, processor, cases, tmp_path):

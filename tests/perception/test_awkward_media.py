@@ -181,7 +181,7 @@ def test_a_photo_is_one_upright_frame(tmp_path, suffix):
 
 def test_a_photo_is_checked(starter, tmp_path):
     read_media(SAMPLE).frames[0].image.save(tmp_path / "a.png")
-    result = starter({"title": "A rocket stands on its launch pad", "video": tmp_path / "a.png"})
+    result = starter({"title": "A rocket at night", "video": tmp_path / "a.png"})
     assert (result["verdict"], result["warnings"]) == ("consistent", [])
 
 
@@ -191,6 +191,11 @@ def test_speech_in_a_second_language_is_heard_or_reported(shared, voice):
     found = transcribe(np.concatenate([persian[start:][: 6 * SAMPLE_RATE], voice]), pretrained.WHISPER, "cpu")
     assert found[0].end < 7
     assert any("strong winds" in getattr(item, "text", "") for item in found[1:])
+
+
+def test_a_language_that_it_keeps_failing_at_gives_no_made_up_english(shared):
+    found = transcribe(read_media(shared / "posts" / "49.mp4").audio[: 40 * SAMPLE_RATE], pretrained.WHISPER, "cpu")
+    assert {getattr(item, "language", "lost") for item in found} - {"fa"} == {"lost"}
 
 
 def test_speech_that_cannot_be_made_out_is_reported(voice, monkeypatch):

@@ -24,11 +24,13 @@ from modeling_cife.runtime import pretrained
 def test_splitting_keeps_every_word_in_quotable_pieces(words):
     pieces = split_sentences(" ".join(words))
     assert " ".join(pieces).split() == " ".join(words).split()
-    assert all(
-        0 < len(piece.split()) <= MAX_SENTENCE_WORDS and "Dr." not in piece.split()[-1:]
-        for piece in pieces[:-1]
-        if len(words) <= MAX_SENTENCE_WORDS
-    )
+    assert all(0 < len(piece.split()) <= MAX_SENTENCE_WORDS for piece in pieces)
+
+
+def test_a_sentence_is_not_cut_at_an_abbreviation_and_a_long_one_is_cut_at_a_clause():
+    assert split_sentences("Dr. Lee left the U.S. today. Why?") == ["Dr. Lee left the U.S. today.", "Why?"]
+    first, second = "word " * 14 + "word,", "then " + "more " * 23 + "more"
+    assert split_sentences(f"{first} {second}") == [first, second]
 
 
 def test_speech_late_in_a_long_recording_keeps_its_time():

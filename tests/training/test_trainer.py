@@ -55,11 +55,11 @@ def test_two_processes_give_the_losses_and_scores_of_one(folders, tmp_path, kind
 
 def test_a_killed_run_resumes_to_the_same_weights(folders, tmp_path):
     given, killed = folders(ROWS, SPLITS), tmp_path / "killed"
-    options = {"max_steps": 40, "save_steps": 7, "per_device_train_batch_size": 2}
+    options = {"max_steps": 24, "save_steps": 3, "per_device_train_batch_size": 2}
     whole = train(RecipeArguments(**given), arguments(tmp_path, **options)).state_dict()
     command = [sys.executable, SCRIPT, *flags(**given, **options, output_dir=killed, bf16=False, use_cpu=True)]
     with subprocess.Popen(command) as process:
-        while not (killed / "checkpoint-14").exists() and process.poll() is None:
+        while not (killed / "checkpoint-6").exists() and process.poll() is None:
             time.sleep(0.002)
         os.kill(process.pid, signal.SIGKILL)
     assert not (killed / "model.safetensors").exists()
@@ -70,7 +70,10 @@ def test_a_killed_run_resumes_to_the_same_weights(folders, tmp_path):
 def test_patience_stops_early_and_keeps_the_best_weights(folders, tmp_path):
     # With a loss that is wanted high, the first evaluation stays the best.
     options = {"max_steps": 50, "patience": 2, "greater_is_better": True, "predict_with_generate": False}
-    train(RecipeArguments(**folders(ROWS, SPLITS), counterfactuals=0), arguments(tmp_path, **options, warmup_steps=0))
+    train(
+        RecipeArguments(**folders(ROWS, SPLITS), counterfactuals=0, judge_epochs=0),
+        arguments(tmp_path, **options, warmup_steps=0),
+    )
     out = tmp_path / "out"
     assert {path.name for path in out.glob("checkpoint-*")} == {"checkpoint-1", "checkpoint-3"}
     torch.testing.assert_close(*(load_file(folder / "model.safetensors") for folder in (out, out / "checkpoint-1")))
