@@ -74,7 +74,7 @@ def test_another_detector_needs_its_own_dictionary(folders, tmp_path, monkeypatc
         "categories": [{"id": 18, "name": "dog"}],
     }
     (tmp_path / "annotations.json").write_text(json.dumps(coco))
-    monkeypatch.setattr(dictionary, "load_detector", lambda name: OneDog())
+    monkeypatch.setattr(dictionary, "load_detector", lambda *_: OneDog())
     train(RecipeArguments(**given, boxes=str(tmp_path)), arguments(tmp_path))
     model = AutoModel.from_pretrained(tmp_path / "out")
     assert model.ivod.counts[:3].tolist() == [0, 0, 1]  # bridge, crosses, puppy
