@@ -259,11 +259,13 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
         return features, logits.softmax(-1)
 
     def name_objects(self, region_features: Tensor, region_probabilities: Tensor) -> Tensor:
-        """(..., K, classes): what IVOD takes each of a post's regions for. Padding stays zero."""
-        if not region_features.numel():
-            return region_features.new_zeros(*region_features.shape[:-1], len(self.config.object_labels))
-        shares = self.recognise(region_features, region_probabilities)[1].float()
-        return shares * region_probabilities.any(-1, keepdim=True).to(shares)
+        """(..., K, classes): what IVOD takes each region for, post by post so that no batch changes it."""
+        if region_features.ndim > 2:
+            return torch.stack(list(map(self.name_objects, region_features, region_probabilities)))
+        objects = self.ivod.confounders.new_zeros(len(region_features), len(self.config.object_labels)).float()
+        if (present := region_probabilities.any(-1)).any():
+            objects[present] = self.recognise(region_features[present], region_probabilities[present])[1].float()
+        return objects
 
     def _judge(self, post: dict[str, Tensor], objects: Tensor) -> tuple[Reading, list[Choice]]:
         if self.config.use_verdict:

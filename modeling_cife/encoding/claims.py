@@ -37,14 +37,8 @@ def encode_question(
         )
         for run in question.claim.runs
     ]
-    return _encode_pieces(premise or [(HEADINGS["speech"], 0)], claim, tokenizer)
-
-
-def _encode_pieces(
-    premise: list[tuple[str, int]], claim: list[tuple[str, list[int]]], tokenizer: Any
-) -> dict[str, Tensor]:
-    """Texts with their parts. The claim has one for each character, since some scripts have no space between words."""
-    sides = [(text, [part]) for text, part in premise], claim
+    # A piece of the claim has a part for each character, since some scripts have no space between words.
+    sides = [(text, [part]) for text, part in premise or [(HEADINGS["speech"], 0)]], claim
     tokens = tokenizer(
         *([text for text, _ in side] for side in sides),
         is_split_into_words=True,

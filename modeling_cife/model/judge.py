@@ -18,6 +18,7 @@ from ..configuration_cife import CifeConfig
 from ..core.labels import ASPECTS, IGNORE, Finding
 from ..runtime.pretrained import load_model, load_preprocessor
 from .ieam import Ieam
+from .positions import keep_near_positions
 
 DEBERTA = "deberta-v2"  # the other kind is XLM-RoBERTa
 ATTENTION = ("attention.self.query_proj", "attention.self.key_proj", "attention.self.value_proj")
@@ -31,7 +32,6 @@ UNTRAINED = {
     Finding.NO_CLAIM: ({"neutral": 1.0}, -2.5),
 }
 WORDS_OF_A_FINDING = 6  # in the loss
-DISTANCE_STEP = 16
 CLAIMS_AT_ONCE = 8
 IEAM_WIDTH, IEAM_HEADS = 32, 2
 
@@ -137,7 +137,8 @@ class Judge(nn.Module):
             embeddings[slots] = objects[rows, places].to(words) @ words  # X_I
         encoder, is_deberta = self._adapted(base.base_model), base.config.model_type == DEBERTA
         if is_deberta:
-            _keep_near_positions(encoder.encoder, ids.shape[1])
+            adapters = [None] * (base.config.num_hidden_layers - len(self.adapter)) + list(self.adapter)
+            keep_near_positions(encoder.encoder, base.base_model.encoder, adapters, ids.shape[1])
         states = encoder(inputs_embeds=embeddings, attention_mask=mask)[0]
         logits = base.classifier(base.pooler(states) if is_deberta else states)
         return states, _as_findings(logits.float(), base.config)
@@ -158,16 +159,6 @@ class Judge(nn.Module):
                 path = name.replace("-", ".").removesuffix("" if encoder.config.model_type == DEBERTA else "_proj")
                 layer.set_submodule(path, _Adapted(layer.get_submodule(path), lora))
         return view
-
-
-def _keep_near_positions(encoder: Any, length: int) -> None:
-    """DeBERTa projects all 512 relative positions in each layer. A short text needs few, and is then much faster."""
-    distances, middle = encoder.rel_embeddings.weight, encoder.rel_embeddings.num_embeddings // 2
-    farthest = int(encoder.get_rel_pos(distances.new_empty(1, length, 0)).max())
-    span = min(middle, farthest + DISTANCE_STEP - farthest % DISTANCE_STEP)
-    encoder.rel_embeddings = nn.Embedding.from_pretrained(distances[middle - span : middle + span])
-    for layer in encoder.layer:
-        layer.attention.self.pos_ebd_size = span
 
 
 class Lora(nn.Module):

@@ -7,13 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import torch
 from huggingface_hub.constants import HF_HOME
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
-
-from .kernels import ALIGNMENT
 
 FOLDER = Path(HF_HOME, "modeling_cife", "converted")
 VERSION = 2  # of the conversion
@@ -28,19 +25,9 @@ def converted(name: str, convert: Callable[[], dict[str, Tensor]]) -> dict[str, 
     with suppress(OSError, SafetensorError):
         FOLDER.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=FOLDER) as folder:
-            part = Path(folder, path.name)
-            skew = max(
-                (own.data_ptr() % ALIGNMENT for own in _kept(weights, part, 0) if own.dtype == torch.int8), default=0
-            )
-            _kept(weights, part, -skew % ALIGNMENT)
+            save_file(weights, part := Path(folder, path.name))
             with part.open("r+b") as file:
                 os.fsync(file.fileno())
             part.replace(path)
         return load_file(path)
     return weights
-
-
-def _kept(weights: dict[str, Tensor], path: Path, padding: int) -> list[Tensor]:
-    """The format aligns to 8 bytes. With the right `padding` in its header, no weight has to be copied to align it."""
-    save_file(weights, path, {"padding": " " * padding})
-    return list(load_file(path).values())

@@ -14,8 +14,7 @@ SCORES_IN_CACHE = 2**20
 MIN_SCORES = 1000
 MIN_WEIGHTS = 200_000
 MIN_VOCABULARY = 10_000
-FEW_TOKENS = 8
-ALIGNMENT = 64  # bytes. The 8-bit kernel crashes on weights that start elsewhere.
+WEIGHTS_AT_ONCE = 2**22  # a larger copy is asked of the system anew each time, which takes longer than using it
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
 
 
@@ -35,7 +34,7 @@ def quantized(weight: Tensor) -> tuple[Tensor, Tensor]:
     for rows, own_scales, own_integers in zip(*(t.split(512) for t in (weight, scales, integers)), strict=True):
         own_scales.copy_(rows.float().abs().amax(1).clamp(min=1e-8) / 127)
         own_integers.copy_((rows.float() / own_scales[:, None]).round_().clamp_(-127, 127))
-    return integers, scales.double()  # in a file, whole words of them come first
+    return integers, scales
 
 
 def shrink(model: Any, dtype: torch.dtype, weights: dict[str, Tensor]) -> Any:
@@ -78,8 +77,6 @@ class _Int8(nn.Module):
     def __init__(self, layer: nn.Module, integers: Tensor, scales: Tensor) -> None:
         super().__init__()
         self.bias, self.integers, self.scales = getattr(layer, "bias", None), integers, scales
-        if integers.data_ptr() % ALIGNMENT:
-            self.integers = integers.clone()
 
     @property
     def weight(self) -> Tensor:
@@ -87,14 +84,13 @@ class _Int8(nn.Module):
 
 
 class Int8Linear(_Int8):
+    """The outputs are scaled, and not the weights, which are more."""
+
     def forward(self, inputs: Tensor) -> Tensor:
-        rows = inputs.reshape(-1, inputs.shape[-1])
-        if len(rows) > FEW_TOKENS or inputs.requires_grad:
-            return linear(inputs, self.weight, self.bias)
-        # This kernel is vectorised only for bfloat16, which it widens itself, and so needs no instructions for.
-        outputs = torch._weight_int8pack_mm(rows.bfloat16().contiguous(), self.integers, self.scales.bfloat16())
-        outputs = outputs.to(inputs.dtype)
-        return (outputs if self.bias is None else outputs.add_(self.bias)).view(*inputs.shape[:-1], -1)
+        blocks = self.integers.split(WEIGHTS_AT_ONCE // inputs.shape[-1])
+        parts = [linear(inputs, block.to(self.scales.dtype), None) for block in blocks]
+        outputs = parts[0] if len(parts) == 1 else torch.cat(parts, -1)
+        return outputs * self.scales if self.bias is None else self.bias.addcmul(outputs, self.scales)
 
 
 class Int8Embedding(_Int8):

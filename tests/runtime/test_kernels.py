@@ -23,9 +23,10 @@ def test_attention_is_the_same_in_parts(cache, rows, key_heads, queries, keys, i
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("tokens", [1, 30])
+@pytest.mark.parametrize(("tokens", "at_once"), [(1, 2**20), (30, 1000)])
 @torch.no_grad()
-def test_8_bit_weights_are_within_a_percent(dtype, tokens):
+def test_8_bit_weights_are_within_a_percent(dtype, tokens, at_once, monkeypatch):
+    monkeypatch.setattr(kernels, "WEIGHTS_AT_ONCE", at_once)
     torch.manual_seed(0)
     layers = {nn.Linear(64, 70): torch.randn(2, tokens, 64), nn.Embedding(600, 8): torch.randint(600, (2, tokens))}
     for (layer, inputs), kind in zip(layers.items(), (kernels.Int8Linear, kernels.Int8Embedding), strict=True):
@@ -54,16 +55,3 @@ def test_converted_weights_are_made_once_unless_their_file_is_damaged(tmp_path, 
     assert converted.converted("a", lambda: {"a": next(made)})["a"][0] == 2
     monkeypatch.setattr(converted, "FOLDER", path / "under a file")
     assert converted.converted("a", lambda: {"a": next(made)})["a"][0] == 3
-
-
-@pytest.mark.parametrize("rows", [3, 6, 13])
-@torch.no_grad()
-def test_weights_from_a_file_are_aligned_for_the_kernel(rows, tmp_path, monkeypatch):
-    monkeypatch.setattr(converted, "FOLDER", tmp_path)
-    integers, scales = kernels.quantized((layer := nn.Linear(64, rows)).weight)
-    kept = converted.converted("a", lambda: {"integers": integers, "scales": scales})
-    askew = torch.cat([integers.flatten()[:1], integers.flatten()])[1:].view_as(integers)
-    mapped, copied = (kernels.Int8Linear(layer, own, scales.float()) for own in (kept["integers"], askew))
-    assert mapped.integers is kept["integers"]
-    assert copied.integers.data_ptr() % kernels.ALIGNMENT == 0
-    assert torch.equal(mapped(inputs := torch.randn(1, 64)), copied(inputs))
