@@ -27,7 +27,7 @@ from transformers import (
     pipeline,
 )
 
-from modeling_cife import TASK, CifeConfig, CifeForExplanationGeneration, CifeProcessor
+from modeling_cife import TASK, CifeConfig, CifeForExplanationGeneration, CifePipeline, CifeProcessor
 from modeling_cife.evidence.case import Case, Question
 from modeling_cife.evidence.claims import find_claims
 from modeling_cife.perception import store
@@ -51,9 +51,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    """Tests neither read nor fill the user's cache of recent videos. Among themselves they share one."""
+    """Tests neither read nor fill the user's cache of recent videos. All their processes share one."""
     with pytest.MonkeyPatch.context() as patcher:
-        folder = tmp_path_factory.mktemp("assets")
+        folder = (tmp_path_factory.getbasetemp().parent if workers else tmp_path_factory.getbasetemp()) / "assets"
         patcher.setenv("HF_ASSETS_CACHE", str(folder))
         patcher.setattr(store, "RECENT_FOLDER", str(folder / "modeling_cife" / "recent"))
         patcher.setattr(CifeProcessor, "cache", store.RECENT_FOLDER)
@@ -81,6 +81,12 @@ def tiny_vlm(tmp_path_factory):
 @pytest.fixture(scope="session")
 def starter():
     return pipeline(TASK)
+
+
+@pytest.fixture
+def one_key_frame(starter, monkeypatch):
+    """Captions take most of a video's time."""
+    monkeypatch.setattr(starter.processor, "perception", {"max_key_frames": 1})
 
 
 @pytest.fixture(scope="session")
@@ -161,6 +167,13 @@ def make_model(tiny_bart, tiny_judge, tiny_timm, tiny_vlm):
 
 
 @pytest.fixture
+def checkpoint(make_model, processor, tmp_path):
+    """The folder of a tiny model whose judge has been trained."""
+    CifePipeline(model=make_model(), processor=processor).save_pretrained(tmp_path / "checkpoint")
+    return tmp_path / "checkpoint"
+
+
+@pytest.fixture
 def cases():
     region = Region(torch.arange(8.0), torch.tensor([0.2, 0.7, 0.1]), 0.9, (0, 0, 5, 5))
     frames = [FrameFeature(time, torch.arange(6.0).roll(time)) for time in range(3)]
@@ -169,6 +182,13 @@ def cases():
     seen = Clip(footage=footage, regions=[region], frames=frames, pictures=pictures)
     heard = Clip.from_text("The flood closed 12 roads. Nobody was hurt, the mayor said on Friday.")
     return [asking("Dog crosses river", seen), asking("Flood closes 40 roads in the north. Two are hurt", heard)]
+
+
+def verdict_on(explain, posts):
+    """Results of posts or of a list of cases, without the time that goes on the words of an explanation."""
+    run = explain.explain_cases if isinstance(posts, list) and isinstance(posts[0], Case) else explain
+    with patch.object(explain.model.config, "explains_findings", False):
+        return run(posts, max_new_tokens=1, suggest_title=False)
 
 
 def asking(title, clip):

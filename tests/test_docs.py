@@ -8,6 +8,7 @@ from conftest import ROOT, SAMPLE, fake_row, run_example, run_snippets, write_fa
 from safetensors.torch import load_file
 
 from modeling_cife import STARTER, CifePipeline
+from modeling_cife.perception import perceiver, store
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
@@ -31,6 +32,7 @@ def backbone():
 def test_a_pages_python_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.setattr(perceiver, "open_store", lambda _, *rest: store.open_store(store.RECENT_FOLDER, *rest))
     write_fakeve(tmp_path / "DATA", [fake_row("a")])
     assert run_snippets(page)
 
@@ -71,10 +73,9 @@ def test_the_example_explains_a_video(capfd):
     assert not printed.err
 
 
-def test_the_example_fine_tunes_a_vision_language_model(tiny_vlm, tmp_path):
+def test_the_example_fine_tunes_a_vision_language_model(tiny_vlm, tiny_judge, tmp_path):
     data = write_fakeve(tmp_path / "data", [fake_row("a"), fake_row("b", "")])
     folders = ["--config", ROOT / "hub_configs" / "cife-smolvlm", "--data", data, "--output_dir", tmp_path / "out"]
-    run_example(
-        "fine_tune_vlm.py", *folders, "--config_overrides", f"base_model={tiny_vlm('smolvlm')}", "--max_steps", 1
-    )
+    overrides = f"base_model={tiny_vlm('smolvlm')},judge_model={tiny_judge}"
+    run_example("fine_tune_vlm.py", *folders, "--config_overrides", overrides, "--max_steps", 1)
     assert (tmp_path / "out" / "model.safetensors").is_file()

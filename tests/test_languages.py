@@ -39,7 +39,9 @@ POSTS = {
 @pytest.mark.parametrize("language", POSTS)
 def test_a_title_is_judged_and_quoted_in_its_own_words(starter, language):
     title, transcript = POSTS[language]
-    true, false = starter([{"title": title.format(count), "transcript": transcript} for count in (12, 85)])
+    true, false = starter(
+        [{"title": title.format(count), "transcript": transcript} for count in (12, 85)], suggest_title=False
+    )
     assert (true["verdict"], false["verdict"], false["language"]["title"]) == ("consistent", "misleading", language)
     (wrong,) = (title.format(85)[start:end] for claim in false["claims"] for start, end in claim["wrong"])
     assert "85" in wrong
@@ -52,8 +54,8 @@ def test_a_title_is_judged_and_quoted_in_its_own_words(starter, language):
 def test_a_batch_of_languages_gives_what_each_post_gives_alone(starter):
     posts = [{"title": POSTS["zh"][0].format(85), "transcript": POSTS["zh"][1]}]
     posts += [{"title": "Port fire injures 12", "transcript": POSTS["ar"][1]}, posts[0]]
-    alone = starter(posts[:2])
-    assert starter(posts, batch_size=3) == [*alone, alone[0]]
+    alone = starter(posts[:2], suggest_title=False)
+    assert starter(posts, batch_size=3, suggest_title=False) == [*alone, alone[0]]
 
 
 def test_heard_speech_is_quoted_with_its_english(starter):

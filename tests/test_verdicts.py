@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import pytest
-from conftest import SAMPLE
+from conftest import SAMPLE, verdict_on
 from tampering import burn, dub, splice
 
 from modeling_cife.app.explain import render
 from modeling_cife.perception.observations import Clip
-from modeling_cife.posts import Post
+from modeling_cife.perception.perceiver import SENSES
 
 SPEECH = (
     "Good evening from Bristol. Mayor Helen Carter has ordered the old bridge closed for two years. "
@@ -18,7 +18,7 @@ SPEECH = (
 
 @pytest.fixture
 def check(starter):
-    return lambda title, **post: starter({"title": title} | (post or {"transcript": SPEECH}), max_new_tokens=1)
+    return lambda title, **post: verdict_on(starter, {"title": title} | (post or {"transcript": SPEECH}))
 
 
 def wrong_words(title, result, status):
@@ -50,10 +50,11 @@ def test_an_added_clause_is_not_cleared_and_the_rest_is_shown_to_hold(check):
 
 def test_a_quotation_is_placed_or_said_to_be_absent(check):
     titles = 'Mayor: closing it "wasn\'t a difficult decision"', 'Mayor closes the bridge: "drivers can learn to swim"'
-    heard, invented = ([q for claim in check(title)["claims"] for q in claim["quotations"]] for title in titles)
+    results = list(map(check, titles))
+    heard, invented = ([q for claim in result["claims"] for q in claim["quotations"]] for result in results)
     assert heard[0]["found"]["text"] == "She told reporters it wasn't a difficult decision."
     assert invented[0]["found"] is None
-    assert check(titles[1])["verdict"] == "unsure"
+    assert results[1]["verdict"] == "unsure"
 
 
 def test_a_date_that_the_video_leaves_open_is_named_and_not_held_against_it(check):
@@ -82,6 +83,7 @@ def test_a_description_adds_to_what_is_seen(check):
     assert described["verdict"] == alone["verdict"] == "consistent"
 
 
+@pytest.mark.usefixtures("one_key_frame")
 def test_a_title_burnt_into_the_picture_does_not_support_itself(check, tmp_path):
     burn(SAMPLE, title := "Winds delay the launch and the flight director resigns", copy := tmp_path / "burnt.mp4")
     result = check(title, video=copy)
@@ -89,6 +91,7 @@ def test_a_title_burnt_into_the_picture_does_not_support_itself(check, tmp_path)
     assert not any("resigns" in item["text"] for item in result["evidence"])
 
 
+@pytest.mark.usefixtures("one_key_frame")
 def test_a_splice_is_found_and_pointed_at(check, shared, tmp_path):
     video, donor = shared / "videos" / "skateboarder_trick.mp4", shared / "videos" / "dolphins_swimming.mp4"
     start, end = splice(video, donor, 0.5, copy := tmp_path / "spliced.mp4")
@@ -100,10 +103,8 @@ def test_a_splice_is_found_and_pointed_at(check, shared, tmp_path):
 def test_a_long_dub_is_not_cleared_and_a_few_words_are_no_dub(starter, check, shared, tmp_path):
     video, title = shared / "videos" / "skateboarder_trick.mp4", "Skateboarder rides the ramps at a skate park"
     dub(video, shared / "videos" / "man_selfie_drug_policy.mp4", copy := tmp_path / "dubbed.mp4")
-    dubbed = check(title, video=copy)
-    assert dubbed["verdict"] != "consistent"
+    clip, heard = starter.processor.perceiver(video), starter.processor.perceiver(copy, SENSES.keys() - {"speech"})
+    voices = heard.speech, Clip.from_text("See you soon.").speech
+    dubbed, brief = verdict_on(starter, [starter.processor.examine(title, replace(clip, speech=own)) for own in voices])
+    assert dubbed["verdict"] != "consistent" == brief["verdict"]
     assert max(dubbed["aspect_scores"], key=dubbed["aspect_scores"].get) == "SV"
-    clip = replace(starter.processor.observe(Post(title, video)), speech=Clip.from_text("See you soon.").speech)
-    assert (
-        starter.explain_cases([starter.processor.examine(title, clip)], max_new_tokens=1)[0]["verdict"] == "consistent"
-    )

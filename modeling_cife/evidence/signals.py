@@ -1,10 +1,8 @@
 """Measures what no single sentence shows: whether the title, the speech and the footage are on one subject."""
 
 import math
-from functools import cache
 
 import torch
-from torch import Tensor
 
 from ..core.labels import SIGNALS
 from ..core.text import WORD_LONG
@@ -46,12 +44,14 @@ def measure(
     }
     splice = None
     if clip.shots:
-        frames, fillers = torch.cat([shot.embeddings for shot in clip.shots]), _fillers(image_encoder, device)
+        frames = torch.cat([shot.embeddings for shot in clip.shots])
         texts = embed_for_images([_subject(clip, meanings), *_passages(clip.speech)], image_encoder, device)
         seen, *speech_seen = (texts @ frames.T).amax(-1).tolist()
         if not meanings.is_multilingual:
             values |= {"seen": seen, "speech_seen": max(speech_seen, default=0)}
-        if splice := find_splice(clip.shots, texts, fillers):
+        if clip.shots[1:] and (
+            splice := find_splice(clip.shots, texts, embed_for_images(FILLERS, image_encoder, device))
+        ):
             values |= {"has_splice": 1} | {f"splice_{name}": value for name, value in vars(splice).items()}
     return tuple(float(values.get(name, 0)) for name in SIGNALS), splice
 
@@ -67,11 +67,6 @@ def _length(passages: list[Observation]) -> float:
     """Far below 0 for a few words, which could go with any subject, and near it once there are enough to tell."""
     words = len({word for seen in passages for word in WORD_LONG.findall(seen.text.lower())})
     return math.log1p(-math.exp(-words / WORDS_OF_A_SUBJECT)) if words else 0.0
-
-
-@cache
-def _fillers(image_encoder: str, device: str) -> Tensor:
-    return embed_for_images(FILLERS, image_encoder, device)
 
 
 def _passages(speech: list[Observation]) -> list[str]:

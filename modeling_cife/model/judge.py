@@ -183,7 +183,9 @@ class _Adapted(nn.Module):
 def _view(module: nn.Module) -> Any:
     """A copy of the tree of modules that shares all that they hold."""
     view = copy(module)
-    view._modules = {name: child and _view(child) for name, child in module._modules.items()}
+    vars(view).update({name: copy(own) for name, own in vars(module).items() if isinstance(own, dict)})
+    for name, child in module.named_children():
+        view.add_module(name, _view(child))
     return view
 
 

@@ -232,7 +232,8 @@ class CifePreTrainedModel(Shareable, PreTrainedModel):
 
     def _place(self, where: torch.device | torch.dtype) -> None:
         """Move or cast all but the base model, which may be spread over devices or quantized."""
-        base = self.backbone._modules.pop(self.backbone.attribute)
+        base = self.backbone.base
+        delattr(self.backbone, self.backbone.attribute)
         torch.nn.Module.to(self, where)
         self.backbone.add_module(self.backbone.attribute, base)
 

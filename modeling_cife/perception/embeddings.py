@@ -1,6 +1,7 @@
 """Unit-length embeddings: of sentences, and of pictures and text in one space."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import torch
 from PIL import Image
@@ -38,10 +39,15 @@ def embed_images(images: Sequence[Image.Image], name: str, device: str = "cpu") 
     return normalize(torch.cat(features).float(), dim=-1)
 
 
-@torch.no_grad()
 def embed_for_images(texts: Sequence[str], name: str, device: str = "cpu") -> torch.Tensor:
-    """Text in the pictures' space. SigLIP was trained on text padded to 64 tokens, and needs the same."""
+    """Text in the pictures' space."""
+    return torch.cat([_for_images(text, name, device) for text in texts])
+
+
+@lru_cache(maxsize=256)
+@torch.no_grad()
+def _for_images(text: str, name: str, device: str) -> torch.Tensor:
+    """Each title that is tried on a clip needs its passages again. SigLIP was trained on text padded to 64 tokens."""
     model, tokenizer = load_model(AutoModel, name, device), load_preprocessor(name)
-    ids = tokenizer(list(texts), padding="max_length", truncation=True, max_length=64, return_tensors="pt").input_ids
-    features = [model.get_text_features(batch.to(device)).pooler_output.cpu() for batch in ids.split(BATCH_SIZE)]
-    return normalize(torch.cat(features).float(), dim=-1)
+    ids = tokenizer([text], padding="max_length", truncation=True, max_length=64, return_tensors="pt").input_ids
+    return normalize(model.get_text_features(ids.to(device)).pooler_output.cpu().float(), dim=-1)

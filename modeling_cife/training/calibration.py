@@ -11,7 +11,6 @@ from torch import Tensor
 from tqdm.auto import tqdm
 
 from ..core.labels import FAULTS, Finding, Reason, Verdict
-from ..data.languages import SOURCE
 from ..data.tampering import SCRAPS
 from ..data.titles import HONEST_KINDS, WRITTEN, Titled
 from ..encoding.claims import CLAIM_TOKENS, encode_claims, stack_padded
@@ -119,10 +118,10 @@ def calibrate(bench: Bench, readings: Readings, is_multilingual: bool = False) -
     config.heard_above = _best_balance(matches, said, invented, config.heard_above)
 
     # A new honest post outscores the k-th highest of n with a probability of k / (n + 1). So for each source that is
-    # large enough to tell, and for the others together. To the judge of other languages, the English ones are one.
+    # large enough to tell, and for the others together.
     scores, honest, highest = readings.judged(bench).scores.numpy(), readings.where(HONEST_KINDS).numpy(), [0.5]
     large = [name for name, count in Counter(readings.sources[honest]).items() if count >= MIN_HONEST]
-    sources = np.where(np.isin(readings.sources, [SOURCE] if is_multilingual else large), readings.sources, "")
+    sources = np.where(np.isin(readings.sources, large), readings.sources, "")
     share = MAX_OTHERS_ACCUSED if is_multilingual else MAX_ACCUSED
     for source in set(sources[honest]):
         own = np.sort(scores[honest & (sources == source)])

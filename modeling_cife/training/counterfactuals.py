@@ -9,9 +9,11 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import cycle
+from itertools import compress, cycle
 from pathlib import Path
 from typing import Any, TypeVar
+
+from torch import Tensor
 
 from ..core.errors import InputError
 from ..core.labels import Part, Point
@@ -21,6 +23,7 @@ from ..data.titles import changed_spans
 from ..data.twists import twists
 from ..evidence.case import UNNAMED_SCENE, Case
 from ..evidence.similarity import Meanings
+from ..perception.embeddings import embed_sentences
 from ..perception.observations import Clip, FrameFeature, Observation, Picture, Region
 from ..runtime import pretrained
 
@@ -92,16 +95,14 @@ class _Maker:
         self.posts, self.encoder, self.rng = posts, encoder, rng
 
     @cached_property
-    def meanings(self) -> list[Meanings]:
-        return [Meanings(post.title, post.clip, self.encoder) for post in self.posts]
+    def titles(self) -> Tensor:
+        return embed_sentences([post.title for post in self.posts], self.encoder)
 
     def make(self, kind: str) -> Iterator[Example]:
         for index in self.rng.sample(range(len(self.posts)), len(self.posts)):
-            post, meanings = self.posts[index], self.meanings[index]
-            ranked = meanings.ranked(post.clip.observations)
-            others = [
-                p for p, m in zip(self.posts, self.meanings, strict=True) if m.title @ meanings.title < UNRELATED_BELOW
-            ]
+            post, is_unrelated = self.posts[index], self.titles @ self.titles[index] < UNRELATED_BELOW
+            ranked = Meanings(post.title, post.clip, self.encoder).ranked(post.clip.observations)
+            others = list(compress(self.posts, is_unrelated.tolist()))
             case = Case(post.title, post.clip, [seen for seen in ranked if seen.source == post.against] or ranked)
             if not ranked:
                 continue

@@ -8,7 +8,7 @@ from datasets import DatasetDict
 from tqdm.auto import tqdm
 
 from ..configuration_cife import CUT_OFFS, JUDGE_SHAPE
-from ..data.languages import foreign_records, foreign_titles
+from ..data.languages import SOURCE, foreign_records, foreign_titles
 from ..data.pairs import make_pairs
 from ..data.sources import Record, read_sources
 from ..data.tampering import scraps, tamper
@@ -66,6 +66,8 @@ def train_judge(
         titles = own_titles(held_out, observe_rows(held_out, processor), is_multilingual)
         if validation := validation_titles(titles, records, processor):
             readings = read_titles(validation + written["validation"], model, processor)
+            if is_multilingual:  # the English sources stand in, together, for titles that people wrote
+                readings.sources[readings.sources != SOURCE] = ""
             calibrate(bench, readings, is_multilingual)
             set_judge(model, {name: getattr(bench.config, name) for name in (*JUDGE_SHAPE, *CUT_OFFS)}, is_multilingual)
 

@@ -127,7 +127,8 @@ def script(folder, *lines):
     """A program in which the package finds the stand-in, and which then runs these lines."""
     opening = [
         f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r})",
-        "import transformers; from stand_in import StandIn; from modeling_cife.app import batch",
+        "from stand_in import StandIn; from modeling_cife.app import batch",
+        "import transformers",  # last, since importing its parts replaces the module
         "transformers.pipeline = batch.pipeline_for = lambda _: StandIn()",
     ]
     (path := folder / "with_stand_in.py").write_text("\n".join([*opening, *lines]))

@@ -84,7 +84,8 @@ def test_training_learns_from_the_prepared_pictures(prepared, folders, backbone,
     given = folders(
         [fake_row("a"), fake_row("b", "fv")], backbone=backbone, frame_encoder=pretrained.RESNET * has_frames
     )
-    recipe = RecipeArguments(**given | {"cache": str(root / "cache")}, videos=str(root / "videos"), counterfactuals=0)
+    given |= {"cache": str(root / "cache"), "videos": str(root / "videos")}
+    recipe = RecipeArguments(**given, counterfactuals=0, judge_epochs=int(not has_frames))
     runs = {1: 1e-30, 3: 1e-2}.items()
     start, model = (train(recipe, arguments(tmp_path, max_steps=steps, learning_rate=rate)) for steps, rate in runs)
     for name in ["region_projection.weight"] + ["frame_projection.weight"] * has_frames:

@@ -7,6 +7,7 @@ import torch
 from conftest import ROOT, arguments, fake_row, write_fakeve
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from transformers import AutoProcessor
 
 from cife_cli import main
 from modeling_cife import CifeConfig, InputError
@@ -147,8 +148,11 @@ def test_a_failing_endpoint_stops_the_run_and_no_answer_is_lost(annotate, monkey
     assert (code, [key for _, key, _ in requests]) == (0, ["Bearer secret"] * 3)
 
 
-def test_a_local_model_is_shown_the_frames():
-    frame = read_media(ROOT / "examples" / "sample.mp4").frames[0].image.resize((512, 288)).crop((220, 0, 292, 288))
+def test_a_local_model_is_shown_the_frames(monkeypatch):
+    monkeypatch.setattr(
+        pretrained.load_preprocessor(pretrained.SMOLVLM, AutoProcessor).image_processor, "do_image_splitting", False
+    )
+    frame = read_media(ROOT / "examples" / "sample.mp4").frames[0].image
     reply = chat.LocalChat(pretrained.SMOLVLM)("What stands on the pad? Answer in one word.", [frame])
     assert any(word in reply.lower() for word in ("rocket", "space"))
 

@@ -154,8 +154,9 @@ def test_without_wordnet_it_says_so_and_gives_no_meteor(data, monkeypatch, capsy
         compute(metrics.Meteor)
 
 
-def test_a_models_saved_predictions_score_the_same_and_are_never_overwritten(data, capsys):
-    assert report(capsys, data, "--output=model.jsonl") == report(capsys, data, "--predictions=model.jsonl")
+def test_a_models_saved_predictions_score_the_same_and_are_never_overwritten(data, checkpoint, capsys):
+    made = report(capsys, data, "--output=model.jsonl", f"--model={checkpoint}")
+    assert made == report(capsys, data, "--predictions=model.jsonl")
     assert main(["evaluate", data, "--output=model.jsonl"]) == 2
 
 

@@ -108,6 +108,7 @@ def test_a_pipeline_goes_up_privately_and_comes_back(
         AutoProcessor.from_pretrained("org/cife", **options)
 
 
+@pytest.mark.parametrize("backbone", ["qwen2_vl"])
 def test_the_auto_classes_load_it_without_the_import(hub, shareable, tmp_path):
     shareable.push_to_hub("org/cife", token=TOKEN)
     script = """if True:

@@ -20,7 +20,7 @@ def test_a_guess_is_a_run_of_the_text_that_follows_the_last_token(written, text)
 
 @pytest.mark.parametrize("options", [{}, {"max_new_tokens": 9}, {"grounded": False}])
 def test_drafts_give_the_greedy_tokens_in_fewer_passes(starter, options):
-    post = starter.processor("Flood closes 40 roads", transcript="The flood has closed 12 roads.", return_tensors="pt")
+    post = starter.processor("Flood closes 12 roads", transcript="The flood has closed 12 roads.", return_tensors="pt")
     passes = []
     with starter.model.backbone.base.register_forward_hook(lambda *_: passes.append(1)):
         drafted = starter.model.generate(**post.to(starter.device), **options)

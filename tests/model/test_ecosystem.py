@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from conftest import SAMPLE, arguments, fake_row, write_fakeve
+from conftest import arguments, fake_row, write_fakeve
 from peft import LoraConfig, PeftModel, get_peft_model
 from torch import distributed
 from torch.distributed.device_mesh import init_device_mesh
@@ -172,10 +172,15 @@ def test_an_unknown_option_is_refused():
         AutoModel.from_pretrained(STARTER, use_ivdo=False)
 
 
-def test_the_processor_cuts_and_pads_to_a_length(starter):
+def test_the_processor_cuts_and_pads_to_a_length(make_model, processor):
     for text in ("Launch", "Launch is put off by strong winds. " * 4):
-        inputs = starter.processor(
-            text=text, videos=SAMPLE, truncation=True, padding="max_length", max_length=400, return_tensors="pt"
+        inputs = processor(
+            text=text,
+            transcript="It is windy. " * 9,
+            truncation=True,
+            padding="max_length",
+            max_length=400,
+            return_tensors="pt",
         )
         assert inputs["input_ids"].shape == inputs["choice_ids"].shape == (1, 400)
-        assert len(starter.model.generate(**inputs, max_new_tokens=2)) == 1
+        assert len(make_model().generate(**inputs, max_new_tokens=2)) == 1

@@ -157,7 +157,8 @@ def test_the_untuned_model_takes_a_clip_with_objects(tiny_vlm, cases):
     assert (result["verdict"], result["objects"][0]["label"]) == ("unsure", "dog")
 
 
-def test_the_training_script_and_the_pipeline_work_by_config_alone(backbone, tiny_vlm, tmp_path, capsys):
+@pytest.fixture
+def trained_by_recipe(backbone, tiny_vlm, tmp_path):
     family = "qwen2-vl" if backbone.startswith("qwen") else backbone
     recipe = copytree(ROOT / "hub_configs" / f"cife-{family}", tmp_path / "recipe")
     assert read_recipe(str(recipe))[1].vision_language
@@ -168,14 +169,21 @@ def test_the_training_script_and_the_pipeline_work_by_config_alone(backbone, tin
         RecipeArguments(str(recipe), str(data), overrides, judge_epochs=0),
         arguments(tmp_path, activation_checkpointing=True),
     )
-    explain = pipeline(TASK, model=str(tmp_path / "out"))
+    return str(tmp_path / "out")
+
+
+def test_the_training_script_and_the_pipeline_work_by_config_alone(trained_by_recipe):
+    explain = pipeline(TASK, model=trained_by_recipe)
     post = {"title": "Launch postponed", "video": SAMPLE, "description": "A rocket."}
     assert explain.preprocess([post])["inputs"]["pixel_values"].any()
     result = explain(post, max_new_tokens=4)
     assert (result["verdict"], result["evidence"][0]["source"]) == ("consistent", "speech")
 
+
+@pytest.mark.parametrize("backbone", ["llava"])
+def test_a_checkpoints_base_model_is_evaluated_untuned(trained_by_recipe, tmp_path, capsys):
     capsys.readouterr()
-    assert main(["evaluate", str(data), "--model", str(tmp_path / "out"), "--untuned", "--json"]) == 0
+    assert main(["evaluate", str(tmp_path / "data"), "--model", trained_by_recipe, "--untuned", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["fakes_caught"] == 0
 
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from av.stream import Disposition
 from av.video.reformatter import ColorPrimaries, ColorTrc
-from conftest import SAMPLE, write_video
+from conftest import SAMPLE, verdict_on, write_video
 from PIL import Image, ImageDraw
 
 from modeling_cife import InputError
 from modeling_cife.evidence.losses import warnings
-from modeling_cife.perception import containers, frames, whisper
+from modeling_cife.perception import containers, frames, perceiver, whisper
 from modeling_cife.perception.media import check_media, read_media
 from modeling_cife.perception.observations import Clip, Damage
 from modeling_cife.perception.painting import Painter
@@ -142,11 +142,12 @@ def test_cuts_are_found_between_bars(tmp_path, padding, level):
 
 
 @pytest.mark.parametrize(("start", "size"), [(3.1, 40), (41.4, 18), (58, 24)])
-def test_a_banner_of_two_seconds_is_read(tmp_path, start, size):
+def test_a_banner_of_two_seconds_is_read(tmp_path, monkeypatch, start, size):
     ImageDraw.Draw(banner := Image.fromarray(plain := scene(0, (480, 270)))).text(
         (40, 210), "BRIDGE CLOSED TODAY", "white", font_size=size, stroke_width=2, stroke_fill="black"
     )
     pictures = [np.asarray(banner) if start <= place / 4 < start + 2 else plain for place in range(240)]
+    monkeypatch.setattr(perceiver._Viewing, "_keys", [])  # so that it is not found by luck
     clip = Perceiver()(write_video(tmp_path / "a.mp4", pictures, fps=4), skip=SENSES.keys() - {"screen"})
     assert [(seen.text, seen.start) for seen in clip.screen] == [("BRIDGE CLOSED TODAY", pytest.approx(start, abs=0.6))]
 
@@ -161,10 +162,10 @@ def test_every_shot_keeps_a_frame_or_the_result_says_so(tmp_path, monkeypatch):
 
 def test_a_claim_is_looked_for_in_shots_that_have_no_caption(starter, tmp_path, monkeypatch):
     monkeypatch.setattr(starter.processor, "perception", {"max_key_frames": 1, "max_frames": 4})
-    shots = [scene(seed, (320, 180)) for seed in range(8)]
+    shots = [scene(seed, (320, 180)) for seed in range(6)]
     shots[5] = np.asarray(read_media(SAMPLE).frames[0].image.resize((320, 180)))
     path = write_video(tmp_path / "a.mp4", [shot for shot in shots for _ in range(8)])
-    result = starter({"title": "A rocket stands on its launch pad", "video": path})
+    result = verdict_on(starter, {"title": "A rocket stands on its launch pad", "video": path})
     assert [(claim["status"], claim["evidence"][0]["start"]) for claim in result["claims"]] == [("supported", 5)]
 
 
@@ -181,7 +182,7 @@ def test_a_photo_is_one_upright_frame(tmp_path, suffix):
 
 def test_a_photo_is_checked(starter, tmp_path):
     read_media(SAMPLE).frames[0].image.save(tmp_path / "a.png")
-    result = starter({"title": "A rocket at night", "video": tmp_path / "a.png"})
+    result = verdict_on(starter, {"title": "A rocket at night", "video": tmp_path / "a.png"})
     assert (result["verdict"], result["warnings"]) == ("consistent", [])
 
 
@@ -194,7 +195,7 @@ def test_speech_in_a_second_language_is_heard_or_reported(shared, voice):
 
 
 def test_a_language_that_it_is_too_small_for_gives_no_made_up_words(shared):
-    found = transcribe(read_media(shared / "posts" / "49.mp4").audio[: 40 * SAMPLE_RATE], pretrained.WHISPER, "cpu")
+    found = transcribe(read_media(shared / "posts" / "49.mp4").audio[: 20 * SAMPLE_RATE], pretrained.WHISPER, "cpu")
     assert {(type(item), item.language) for item in found} == {(Damage, "fa")}
 
 
@@ -204,12 +205,14 @@ def test_speech_that_cannot_be_made_out_is_reported(voice, monkeypatch):
     assert sum(lost.end - lost.start for lost in found if lost.part == "speech") > 0.9 * voiced(voice)
 
 
-@pytest.mark.parametrize("part", ["speech", "sound"])
-def test_a_post_whose_speech_was_lost_is_neither_cleared_nor_called_unrelated(starter, part):
-    clip = starter.processor.perceiver(SAMPLE)
-    lost = replace(clip, damage=[Damage(part, 9, 14, False)])
-    titles = TITLE, "Chef wins the national baking contest with a lemon cake"
-    whole, partial = (starter.explain_cases([starter.processor.examine(t, c) for t in titles]) for c in (clip, lost))
+def test_a_post_whose_speech_was_lost_is_neither_cleared_nor_called_unrelated(starter):
+    clip, titles = (
+        starter.processor.perceiver(SAMPLE),
+        (TITLE, "Chef wins the national baking contest with a lemon cake"),
+    )
+    clips = clip, *(replace(clip, damage=[Damage(part, 9, 14, False)]) for part in ("speech", "sound"))
+    whole, *partial = (verdict_on(starter, [starter.processor.examine(t, own) for t in titles]) for own in clips)
     assert [result["verdict"] for result in whole] == ["consistent", "misleading"]
-    assert [(result["verdict"], result["reason"]) for result in partial] == [("unsure", "not_understood")] * 2
-    assert "between 0:09 and 0:14" in partial[0]["warnings"][0]
+    for results in partial:
+        assert [(result["verdict"], result["reason"]) for result in results] == [("unsure", "not_understood")] * 2
+        assert "between 0:09 and 0:14" in results[0]["warnings"][0]

@@ -1,13 +1,12 @@
 """The cache of recent videos."""
 
 import os
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import pytest
 import torch
-from conftest import SAMPLE
+from conftest import SAMPLE, verdict_on
 from transformers import pipeline
 
 from modeling_cife import TASK
@@ -29,9 +28,9 @@ def visit(folder, number, limit=4500):
 
 
 def test_a_second_title_runs_no_perception(starter, monkeypatch):
-    first = starter({"title": "Strong winds delay rocket launch", "video": SAMPLE})
+    first = verdict_on(starter, {"title": "Strong winds delay rocket launch", "video": SAMPLE})
     monkeypatch.delattr(perceiver, "read_media")
-    second = pipeline(TASK)({"title": "Launch goes ahead in calm weather", "video": SAMPLE.read_bytes()})
+    second = verdict_on(pipeline(TASK), {"title": "Launch goes ahead in calm weather", "video": SAMPLE.read_bytes()})
     assert (second["transcript"], second["objects"]) == (first["transcript"], first["objects"])
     assert (first["verdict"], second["verdict"]) == ("consistent", "misleading")
 
@@ -63,20 +62,19 @@ def test_it_can_be_switched_off_and_prepared_features_are_never_evicted(tmp_path
     assert type(open_store(str(tmp_path), SAMPLE)) is store.Store
 
 
-@pytest.mark.parametrize("text", ["transcript", "description"])
-def test_a_post_given_as_text_loads_no_vision_or_speech_model(starter, monkeypatch, text):
-    fetched, load = [], pretrained.load_model
-
-    def noting(kind, name, *rest, **options):
-        fetched.append(name)
-        return load(kind, name, *rest, **options)
-
-    for name, module in list(sys.modules.items()):
-        if name.startswith("modeling_cife.") and vars(module).get("load_model") is load:
-            monkeypatch.setattr(module, "load_model", noting)
-    starter({"title": "Dog catches a ball", text: "A dog jumps for a ball in a park."})
-    assert pretrained.DEBERTA in fetched
-    assert not {pretrained.WHISPER, pretrained.SMOLVLM, pretrained.SIGLIP, pretrained.DETR}.intersection(fetched)
+def test_a_post_given_as_text_fetches_no_vision_or_speech_model(starter, monkeypatch):
+    senses = dict.fromkeys(
+        ("recogniser", "other_recogniser", "captioner", "image_encoder", "detector"), "no/such-model"
+    )
+    monkeypatch.setattr(starter.processor, "perception", senses)
+    fetched, fetch = [], pretrained.fetch
+    monkeypatch.setattr(
+        pretrained, "fetch", lambda kind, name, **more: fetched.append(name) or fetch(kind, name, **more)
+    )
+    for text in ("transcript", "description"):
+        result = starter({"title": "Dog catches a ball", text: "A dog jumps for a ball in a park."}, max_new_tokens=1)
+        assert result["evidence"]
+    assert "no/such-model" not in fetched
 
 
 def test_no_flipped_byte_is_read_as_good(tmp_path):

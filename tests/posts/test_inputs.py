@@ -7,13 +7,16 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
-from conftest import SAMPLE, serving
+from conftest import SAMPLE, serving, verdict_on
 from datasets import Dataset, Video
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modeling_cife import InputError
+from modeling_cife import CifePipeline, InputError
 from modeling_cife.perception.media import check_media
+from modeling_cife.perception.observations import Clip
+from modeling_cife.perception.perceiver import Perceiver
+from modeling_cife.perception.store import sha256
 from modeling_cife.posts import Post, videos
 from modeling_cife.posts.text_files import parse_cues
 from modeling_cife.posts.videos import local_video
@@ -108,7 +111,7 @@ def test_no_cue_is_lost_or_moved(starts):
 
 def test_foreign_subtitles_are_judged(starter):
     subtitles = "1\n00:00:01,000 --> 00:00:09,000\n" + "El lanzamiento del cohete se aplazó por el fuerte viento. " * 5
-    assert starter({"title": TITLE, "transcript": subtitles})["verdict"] == "consistent"
+    assert verdict_on(starter, {"title": TITLE, "transcript": subtitles})["verdict"] == "consistent"
 
 
 @pytest.mark.parametrize(("content", "cause"), [(None, "No such file"), ("just words", "no SRT or WebVTT")])
@@ -127,14 +130,18 @@ def test_the_title_comes_from_an_info_file(tmp_path):
         Post.from_mapping({"title": path, "video": "a.mp4"})
 
 
-def test_every_form_of_a_video_gives_the_same_result(starter, site):
-    content, expected = SAMPLE.read_bytes(), starter({"title": TITLE, "video": SAMPLE})
+def test_every_form_of_a_video_gives_the_same_result(make_model, processor, site, monkeypatch):
+    """What is heard here is the digest of the file that perception is given."""
+    monkeypatch.setattr(Perceiver, "__call__", lambda _, path, *__: Clip.from_text(f"It is {sha256(path)}."))
+    explain = CifePipeline(model=make_model(), processor=processor)
+    content, expected = SAMPLE.read_bytes(), explain({"title": TITLE, "video": SAMPLE})
+    assert sha256(SAMPLE) in expected["transcript"]
     used = io.BytesIO(content)
     used.read()
     for video in (content, used, f"{site}/moved"):
-        assert starter({"title": TITLE, "video": video}) == expected
+        assert explain({"title": TITLE, "video": video}) == expected
     rows = Dataset.from_dict({"title": [TITLE] * 2, "video": [{"bytes": content}, {"path": str(SAMPLE)}]})
-    assert list(starter(rows.cast_column("video", Video()))) == [expected] * 2
+    assert list(explain(rows.cast_column("video", Video()))) == [expected] * 2
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import SAMPLE
+from conftest import SAMPLE, verdict_on
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -37,14 +37,18 @@ def test_what_is_no_transcript_leaves_the_speech_to_be_heard(starter, transcript
 
 
 def test_subtitles_in_no_known_language_give_way_to_the_speech(starter):
-    result = starter({"title": FALSE_TITLE, "video": SAMPLE, "transcript": f"1\n00:01,000 --> 00:09,000\n{AMHARIC}"})
+    result = verdict_on(
+        starter, {"title": FALSE_TITLE, "video": SAMPLE, "transcript": f"1\n00:01,000 --> 00:09,000\n{AMHARIC}"}
+    )
     assert result["verdict"] == "misleading"
     assert "no known language" in result["warnings"][0]
 
 
 def test_a_transcript_that_turns_unreadable_cannot_clear_a_title(starter):
     english = f"{LONG}. The bridge is closed from today, and the buses will go the long way round. " * 8
-    whole, partial = starter([{"title": "Mayor closes the bridge", "transcript": english + s} for s in ("", AMHARIC)])
+    whole, partial = verdict_on(
+        starter, [{"title": "Mayor closes the bridge", "transcript": english + s} for s in ("", AMHARIC)]
+    )
     assert (whole["verdict"], whole["warnings"], partial["reason"]) == ("consistent", [], "not_understood")
     assert partial["warnings"] == ["Part of the supplied transcript is in no known language, and was not checked."]
 

@@ -5,7 +5,7 @@ from conftest import arguments, fake_row
 from safetensors.torch import load_file
 from transformers import pipeline
 
-from modeling_cife import STARTER, TASK, CifePipeline
+from modeling_cife import STARTER, TASK
 from modeling_cife.core.labels import SIGNALS, Finding, Verdict
 from modeling_cife.data.titles import Titled
 from modeling_cife.encoding.claims import CLAIM_TOKENS
@@ -38,13 +38,12 @@ def test_only_the_sentence_with_the_wrong_words_takes_a_false_titles_label(make_
     assert [row["wrong"].tolist() for row in encode_titles([post], make_model(), processor)] == [[0, 0, 1]]
 
 
-def test_a_users_posts_change_the_judge_and_nothing_else(make_model, processor, folders, tmp_path):
-    CifePipeline(model=make_model(), processor=processor).save_pretrained(first := tmp_path / "first")
-    given = folders([fake_row("a", annotation=None), fake_row("b", "")]) | {"config": str(first)}
+def test_a_users_posts_change_the_judge_and_nothing_else(checkpoint, folders, tmp_path):
+    given = folders([fake_row("a", annotation=None), fake_row("b", "")]) | {"config": str(checkpoint)}
     train(RecipeArguments(**given, judge_only=True, judge_epochs=20), arguments(tmp_path, max_steps=-1))
-    before, after = (load_file(folder / "model.safetensors") for folder in (first, tmp_path / "out"))
+    before, after = (load_file(folder / "model.safetensors") for folder in (checkpoint, tmp_path / "out"))
     assert {key.split(".")[0] for key in before if not torch.equal(before[key], after[key])} == {"judge"}
-    old, new = (pipeline(TASK, model=str(folder))(POST)["score"] for folder in (first, tmp_path / "out"))
+    old, new = (pipeline(TASK, model=str(folder))(POST)["score"] for folder in (checkpoint, tmp_path / "out"))
     assert old != new
 
 

@@ -30,9 +30,12 @@ def history(folder):
     return json.loads((folder / "trainer_state.json").read_text())["log_history"]
 
 
-@pytest.mark.parametrize("kind", ["mrgt", "haav"])
-def test_two_processes_give_the_losses_and_scores_of_one(folders, tmp_path, kind):
-    given = folders(ROWS, SPLITS, backbone=kind, ieam_dropout=0.0, view_dropout=0.0) | {"counterfactuals": 0}
+@pytest.mark.parametrize("machines", [1, 2])
+def test_two_processes_give_the_losses_and_scores_of_one(folders, checkpoint, tmp_path, machines):
+    """One machine builds a new model, with a dictionary. Two go on from a checkpoint, and train its judge."""
+    given = folders(ROWS, SPLITS, backbone="haav") | {"counterfactuals": 0}
+    given |= {"config_overrides": "ieam_dropout=0.0,view_dropout=0.0"}
+    given |= {"config": str(checkpoint)} if machines == 2 else {"judge_epochs": 0}
     options = {"max_steps": 4, "logging_steps": 1, "eval_strategy": "steps", "eval_steps": 4, "learning_rate": 0.01}
     options |= {"per_device_eval_batch_size": 2, "generation_max_length": 8}
     train(RecipeArguments(**given), arguments(tmp_path, per_device_train_batch_size=4, **options))
@@ -40,7 +43,7 @@ def test_two_processes_give_the_losses_and_scores_of_one(folders, tmp_path, kind
         SCRIPT,
         *flags(**given, **options, per_device_train_batch_size=2, output_dir=tmp_path / "two", bf16=False),
     ]
-    launch(2 if kind == "mrgt" else 1, *script, "--use_cpu")
+    launch(machines, *script, "--use_cpu")
 
     one, two = (history(tmp_path / run / "checkpoint-4") for run in ("out", "two"))
     assert (tmp_path / "two" / "checkpoint-4" / "rng_state_1.pth").exists()
@@ -50,13 +53,16 @@ def test_two_processes_give_the_losses_and_scores_of_one(folders, tmp_path, kind
         assert two[4][name] == pytest.approx(one[4][name], rel=1e-3)
     # The judge computes in bfloat16, which can reorder the near ties that an AUC would count.
     assert two[4]["eval_brier"] == pytest.approx(one[4]["eval_brier"], abs=0.005)
-    alone, shared = (load_file(tmp_path / run / "model.safetensors") for run in ("out", "two"))
-    head = "judge.finding_head.weight"
-    assert (alone[head] - shared[head]).norm() < 0.05 * alone[head].norm()
+    if machines == 2:
+        before, alone, shared = (
+            load_file(folder / "model.safetensors")["judge.finding_head.weight"]
+            for folder in (checkpoint, tmp_path / "out", tmp_path / "two")
+        )
+        assert (alone - shared).norm() < 0.2 * (alone - before).norm()
 
 
-def test_a_killed_run_resumes_to_the_same_weights(folders, tmp_path):
-    given, killed = folders(ROWS, SPLITS), tmp_path / "killed"
+def test_a_killed_run_resumes_to_the_same_weights(folders, checkpoint, tmp_path):
+    given, killed = folders(ROWS, SPLITS) | {"config": str(checkpoint)}, tmp_path / "killed"
     options = {"max_steps": 8, "save_steps": 2, "per_device_train_batch_size": 2}
     whole = train(RecipeArguments(**given), arguments(tmp_path, **options)).state_dict()
     process = start(SCRIPT, *flags(**given, **options, output_dir=killed, bf16=False, use_cpu=True))
