@@ -83,12 +83,6 @@ def starter():
     return pipeline(TASK)
 
 
-@pytest.fixture
-def one_key_frame(starter, monkeypatch):
-    """Captions take most of a video's time."""
-    monkeypatch.setattr(starter.processor, "perception", {"max_key_frames": 1})
-
-
 @pytest.fixture(scope="session")
 def tiny_bart(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bart")
@@ -147,6 +141,7 @@ def make_model(tiny_bart, tiny_judge, tiny_timm, tiny_vlm):
         """A tiny model in which nothing is still at its neutral starting value."""
         torch.manual_seed(0)
         sizes = {"region_size": 8, "object_labels": ["dog", "boat", "cat"], "num_categories": 2, "num_rationales": 4}
+        sizes["multilingual"] = {"judge_layers": 1}
         base = {"backbone": backbone, "base_model": tiny_bart, "frame_encoder": tiny_timm, "judge_model": tiny_judge}
         if backbone in tiny_vlms.FAMILIES:
             base |= {"backbone": "vision_language", "base_model": tiny_vlm(backbone)}

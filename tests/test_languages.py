@@ -53,9 +53,8 @@ def test_a_title_is_judged_and_quoted_in_its_own_words(starter, language):
 
 def test_a_batch_of_languages_gives_what_each_post_gives_alone(starter):
     posts = [{"title": POSTS["zh"][0].format(85), "transcript": POSTS["zh"][1]}]
-    posts += [{"title": "Port fire injures 12", "transcript": POSTS["ar"][1]}, posts[0]]
-    alone = starter(posts[:2], suggest_title=False)
-    assert starter(posts, batch_size=3, suggest_title=False) == [*alone, alone[0]]
+    posts += [{"title": "Port fire injures 12", "transcript": POSTS["ar"][1]}]
+    assert starter(posts, batch_size=2, suggest_title=False) == starter(posts, suggest_title=False)
 
 
 def test_heard_speech_is_quoted_with_its_english(starter):

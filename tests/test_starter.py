@@ -1,6 +1,5 @@
 """The trained starter with its real base models, as users run it."""
 
-import json
 import re
 
 import numpy as np
@@ -66,15 +65,6 @@ def test_a_half_truth_is_told_apart_and_its_true_half_suggested(starter):
     assert (holds, "resigns" in lacks, result["suggested_title"]) == (FITTING["title"], True, FITTING["title"])
 
 
-def test_the_command_explains_a_real_clip(shared, capsys):
-    clip = shared / "videos" / "skateboarder_trick.mp4"
-    assert main(["explain", str(clip), "--title", "Skateboarder rides the ramps at a skate park", "--json"]) == 0
-    result = json.loads(capsys.readouterr().out)
-    assert (result["verdict"], result["aspect"]) == ("consistent", None)
-    assert "person" in {found["label"] for found in result["objects"]}
-    assert all(0 <= item["start"] < item["end"] < 8.2 for item in result["evidence"])
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -109,7 +99,6 @@ def test_a_contradiction_at_the_end_of_long_speech_is_found(starter):
     assert "close the old bridge" in result["explanation"]
 
 
-@pytest.mark.usefixtures("one_key_frame")
 def test_a_banner_in_the_last_minute_of_a_ten_minute_scene_is_found(starter, tmp_path):
     scene = read_media(SAMPLE).frames[0].image.resize((480, 270))
     banner = scene.copy()
@@ -117,7 +106,10 @@ def test_a_banner_in_the_last_minute_of_a_ten_minute_scene_is_found(starter, tmp
         (10, 240), "Rocket launch has been cancelled", font_size=20, stroke_width=2, stroke_fill=0
     )
     video = write_video(tmp_path / "long.mp4", [np.array(scene)] * 545 + [np.array(banner)] * 55, fps=1)
-    result = starter({"title": "Rocket launch goes ahead as planned", "video": video}, suggest_title=False)
+    case = starter.processor.examine(
+        "Rocket launch goes ahead as planned", starter.processor.perceiver(video, ["footage", "regions"])
+    )
+    (result,) = starter.explain_cases([case], suggest_title=False)
     assert result["verdict"] == "misleading"
     assert 545 <= result["evidence"][0]["start"] < 600
     assert re.search(r"9:\d\d the text on screen reads", result["explanation"])

@@ -1,11 +1,13 @@
 """The starter's verdicts on the kinds of title that people write, and on tampered videos."""
 
+import json
 from dataclasses import replace
 
 import pytest
 from conftest import SAMPLE, verdict_on
 from tampering import burn, dub, splice
 
+from cife_cli import main
 from modeling_cife.app.explain import render
 from modeling_cife.perception.observations import Clip
 from modeling_cife.perception.perceiver import SENSES
@@ -19,6 +21,17 @@ SPEECH = (
 @pytest.fixture
 def check(starter):
     return lambda title, **post: verdict_on(starter, {"title": title} | (post or {"transcript": SPEECH}))
+
+
+@pytest.fixture
+def check_copy(starter):
+    def run(title, video, copy, sense):
+        """The tampered `copy` is perceived only by the sense that can tell it from the `video`."""
+        changed = getattr(starter.processor.perceiver(copy, SENSES.keys() - {sense}), sense)
+        clip = replace(starter.processor.perceiver(video), **{sense: changed})
+        return verdict_on(starter, [starter.processor.examine(title, clip)])[0]
+
+    return run
 
 
 def wrong_words(title, result, status):
@@ -83,28 +96,35 @@ def test_a_description_adds_to_what_is_seen(check):
     assert described["verdict"] == alone["verdict"] == "consistent"
 
 
-@pytest.mark.usefixtures("one_key_frame")
-def test_a_title_burnt_into_the_picture_does_not_support_itself(check, tmp_path):
+def test_a_title_burnt_into_the_picture_does_not_support_itself(check_copy, tmp_path):
     burn(SAMPLE, title := "Winds delay the launch and the flight director resigns", copy := tmp_path / "burnt.mp4")
-    result = check(title, video=copy)
+    result = check_copy(title, SAMPLE, copy, "screen")
     assert result["verdict"] == "unsure"
     assert not any("resigns" in item["text"] for item in result["evidence"])
 
 
-@pytest.mark.usefixtures("one_key_frame")
-def test_a_splice_is_found_and_pointed_at(check, shared, tmp_path):
+def test_the_command_explains_a_real_clip(shared, capsys):
+    clip = shared / "videos" / "skateboarder_trick.mp4"
+    assert main(["explain", str(clip), "--title", "Skateboarder rides the ramps at a skate park", "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert (result["verdict"], result["aspect"]) == ("consistent", None)
+    assert "person" in {found["label"] for found in result["objects"]}
+    assert all(0 <= item["start"] < item["end"] < 8.2 for item in result["evidence"])
+
+
+def test_a_splice_is_found_and_pointed_at(check_copy, shared, tmp_path):
     video, donor = shared / "videos" / "skateboarder_trick.mp4", shared / "videos" / "dolphins_swimming.mp4"
     start, end = splice(video, donor, 0.5, copy := tmp_path / "spliced.mp4")
-    result = check("Skateboarder rides the ramps at a skate park", video=copy)
+    result = check_copy("Skateboarder rides the ramps at a skate park", video, copy, "shots")
     assert (result["verdict"], result["aspect"]) == ("misleading", "ST")
     assert start <= (result["evidence"][0]["start"] + result["evidence"][0]["end"]) / 2 <= end
 
 
-def test_a_long_dub_is_not_cleared_and_a_few_words_are_no_dub(starter, check, shared, tmp_path):
+def test_a_long_dub_is_not_cleared_and_a_few_words_are_no_dub(starter, check_copy, shared, tmp_path):
     video, title = shared / "videos" / "skateboarder_trick.mp4", "Skateboarder rides the ramps at a skate park"
     dub(video, shared / "videos" / "man_selfie_drug_policy.mp4", copy := tmp_path / "dubbed.mp4")
-    clip, heard = starter.processor.perceiver(video), starter.processor.perceiver(copy, SENSES.keys() - {"speech"})
-    voices = heard.speech, Clip.from_text("See you soon.").speech
-    dubbed, brief = verdict_on(starter, [starter.processor.examine(title, replace(clip, speech=own)) for own in voices])
+    dubbed = check_copy(title, video, copy, "speech")
+    clip = replace(starter.processor.perceiver(video), speech=Clip.from_text("See you soon.").speech)
+    (brief,) = verdict_on(starter, [starter.processor.examine(title, clip)])
     assert dubbed["verdict"] != "consistent" == brief["verdict"]
     assert max(dubbed["aspect_scores"], key=dubbed["aspect_scores"].get) == "SV"

@@ -11,6 +11,7 @@ from safetensors.torch import save_file
 
 from cife_cli import main
 from modeling_cife import CifeProcessor, InputError
+from modeling_cife.data.titles import Titled
 from modeling_cife.perception import perceiver
 from modeling_cife.perception.media import read_media
 from modeling_cife.perception.observations import FrameFeature, Observation, Region, Shot
@@ -18,6 +19,7 @@ from modeling_cife.perception.store import Store
 from modeling_cife.posts import Post
 from modeling_cife.runtime import pretrained
 from modeling_cife.training.arguments import RecipeArguments
+from modeling_cife.training.judge_rows import encode_titles
 from modeling_cife.training.recipe import train
 
 SAID = [Observation("speech", "Grüße", 0.5, 1.25)]
@@ -85,7 +87,7 @@ def test_training_learns_from_the_prepared_pictures(prepared, folders, backbone,
         [fake_row("a"), fake_row("b", "fv")], backbone=backbone, frame_encoder=pretrained.RESNET * has_frames
     )
     given |= {"cache": str(root / "cache"), "videos": str(root / "videos")}
-    recipe = RecipeArguments(**given, counterfactuals=0, judge_epochs=int(not has_frames))
+    recipe = RecipeArguments(**given, counterfactuals=0, judge_epochs=0)
     runs = {1: 1e-30, 3: 1e-2}.items()
     start, model = (train(recipe, arguments(tmp_path, max_steps=steps, learning_rate=rate)) for steps, rate in runs)
     for name in ["region_projection.weight"] + ["frame_projection.weight"] * has_frames:
@@ -94,6 +96,8 @@ def test_training_learns_from_the_prepared_pictures(prepared, folders, backbone,
     processor = CifeProcessor.from_pretrained(tmp_path / "out")
     processor.cache = recipe.cache
     own, other = (processor.observe(Post("Any", root / "videos" / f"{name}.mp4")) for name in "ab")
+    (claim,) = encode_titles([Titled("Bridge reopens", own)], model, processor)
+    assert len(claim["objects"]) == len(own.objects) > 0
     visual = "frames" if has_frames else "regions"
     clips = own, replace(own, **{visual: getattr(other, visual)})
     rows = [processor.encode(processor.examine("Bridge reopens", clip, labelled=True), "It fits.") for clip in clips]

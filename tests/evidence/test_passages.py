@@ -5,7 +5,6 @@ from conftest import SAMPLE
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modeling_cife import CifeProcessor
 from modeling_cife.evidence.claims import find_claims
 from modeling_cife.evidence.echoes import less_echoes
 from modeling_cife.evidence.examiner import Examiner
@@ -13,6 +12,7 @@ from modeling_cife.evidence.passages import choose_passages
 from modeling_cife.evidence.quotations import find_quotations
 from modeling_cife.evidence.similarity import Meanings
 from modeling_cife.perception.observations import Clip, Observation
+from modeling_cife.perception.perceiver import SENSES, Perceiver
 from modeling_cife.runtime import pretrained
 
 TITLE = "Coach praises his rookie keeper and announces that he will retire in June #hockey"
@@ -54,11 +54,9 @@ def test_a_caption_that_reads_the_title_out_is_no_evidence():
 
 
 def test_a_caption_that_nothing_bears_out_is_left_out():
-    seen = CifeProcessor().perceiver(SAMPLE)
-    wrong = Observation("footage", "A close-up of a horse's ear.", 0, 1)
-    usable, _ = Examiner().admit("Launch", [], Clip(footage=[*seen.footage, wrong], shots=seen.shots))
-    assert usable.footage
-    assert wrong not in usable.footage
+    shots = Perceiver()(SAMPLE, SENSES.keys() - {"shots"}).shots
+    right, wrong = (Observation("footage", text, 0, 1) for text in ("A rocket on its launch pad.", "A horse's ear."))
+    assert Examiner().admit("Launch", [], Clip(footage=[right, wrong], shots=shots))[0].footage == [right]
 
 
 def test_the_passages_of_a_long_video_fit_and_come_from_anywhere_in_order():

@@ -161,7 +161,9 @@ def test_it_learns_two_posts_by_heart(make_model, backbone, processor, cases):
     model, texts = make_model(backbone, lora_rank=0, use_verdict=False).train(), ["Yes", "No"]
     batch = processor.collate([processor.encode(case, text) for case, text in zip(cases, texts, strict=True)])
     optimizer = torch.optim.Adam(model.parameters(), 0.008, betas=(0.9, 0.9))
-    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps := 100 if model.config.is_vision_language else 200)
+    schedule = torch.optim.lr_scheduler.LinearLR(
+        optimizer, 1, 0, steps := 100 if model.config.is_vision_language else 200
+    )
     for _ in range(steps):
         model(**batch).loss.backward()
         optimizer.step()
