@@ -1,5 +1,6 @@
 """The findings as the decoder reads them, and the options by which the model chooses among all that are laid out."""
 
+import re
 from collections.abc import Iterator
 
 from ..core.labels import Part, Point, Segment
@@ -7,6 +8,7 @@ from ..core.text import plain
 from ..evidence.case import Brief, Case, citation, quotable
 from ..evidence.claims import MAX_WORDS
 from ..perception.observations import Observation
+from .wording import wordings
 
 INSTEAD_TOKENS = 10
 MAX_QUOTE_TOKENS = 96
@@ -17,6 +19,7 @@ HEADINGS = {
     Part.HOLDS: "\nHolds:",
     Part.UNCONFIRMED: "\nUnconfirmed:",
 }
+LEAD_IN = re.compile(r"^(?:At \d+:\d\d|The supplied)(?: [a-z]+)+", re.MULTILINE)
 
 # Runs of texts, each with its option. A run is tokenized as one, in its segment, and cut to `MAX_QUOTE_TOKENS`.
 Piece = tuple[Segment, list[tuple[str, int]]]
@@ -59,6 +62,16 @@ def every_brief(case: Case) -> Iterator[Piece]:
             yield Segment.TITLE, [(text, word_option(part, claim, place)) for place, text in enumerate(texts)]
     for place, seen in enumerate(case.passages):
         yield from _cited(seen, option(Part.CITATION, place))
+
+
+def wordings_of(text: str, claim: str, passage: str) -> list[str]:
+    """The ways to tell the brief in a decoder's input `text`. There are none without one, or for a correction."""
+    point = next((point for point in Point if f"{_finding(point)}\n" in f"{text}\n"), Point.CORRECTION)
+    if point == Point.CORRECTION:
+        return []
+    found = {part: re.search(f"{re.escape(heading)} ?(.*)", text) for part, heading in HEADINGS.items()}
+    parts = {part: match[1] for part, match in found.items() if match}
+    return wordings(point, parts, claim, "".join(LEAD_IN.findall(text)[-1:]), passage)
 
 
 def quoted(seen: Observation) -> str:

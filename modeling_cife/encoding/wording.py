@@ -1,6 +1,11 @@
-"""The sentences that the decoder is taught. At inference it writes every explanation itself."""
+"""The sentences in which findings can be told. The decoder is taught them, and grounding holds it to them."""
+
+import re
+from collections.abc import Mapping
+from itertools import product
 
 from ..core.labels import Part, Point
+from ..evidence.claims import trimmed
 
 UNCONFIRMED = "could not be confirmed from the video"
 NOT_CLEAR = "That is not clear enough to call the post misleading."
@@ -22,7 +27,7 @@ WORDING = {
     "Translate it and ask again.",
     Point.NOTHING: "The title could not be checked. No speech, text or footage was found to compare with it.",
 }
-# In place of the above, the first whose parts the brief has.
+# In place of the above, with the parts that a brief must have for each.
 FULLER_WORDING = {
     Point.FITS: [
         (
@@ -52,3 +57,21 @@ ENDINGS = [
     ({Part.INSTEAD}, ""),
     (set(), " That contradicts the title."),
 ]
+
+
+def wordings(point: Point, parts: Mapping[Part, str], claim: str, lead_in: str = "", quoted: str = "") -> list[str]:
+    """Every explanation that the findings bear out, the fullest first. The `lead_in` brings in a `quoted` passage."""
+
+    def fitting(choices: list[tuple[set[Part], str]]) -> list[str]:
+        return [wording for needed, wording in choices if needed <= parts.keys()]
+
+    passage = f'{lead_in}: "{quoted}".' if quoted else lead_in and f"{lead_in}."
+    in_passing = passage[:1].lower() + passage[1:]
+    timed = re.match(r"(at \S+) (.*)", in_passing)
+    facts = {"passage": passage, "in_passing": in_passing, "unconfirmed": UNCONFIRMED}
+    facts["closest"] = f"{timed[1]}, where {timed[2]}" if timed else f"where {in_passing}"
+    facts |= dict.fromkeys(("claim", Part.WRONG.name), f'"{claim}"')
+    facts |= {part.name: f'"{trimmed(text)}"' for part, text in parts.items()}
+    openings = [*fitting(FULLER_WORDING.get(point, [])), WORDING[point]]
+    endings = fitting(ENDINGS) if point == Point.CONTRADICTED else [""]
+    return [(opening + ending).format(**facts).rstrip() for opening, ending in product(openings, endings)]

@@ -13,6 +13,7 @@ from ..core.text import find_words
 from ..encoding.briefs import INSTEAD_TOKENS, option, word_option
 from ..encoding.claims import CLAIM_TOKENS, NO_MARKUP
 from ..evidence.echoes import NEGATION
+from ..evidence.vocabulary import is_content_word
 from ..runtime.pretrained import load_preprocessor, load_tokenizer
 from .briefing import Choice
 from .judge import Judge
@@ -20,6 +21,7 @@ from .reading import replace_words
 from .verdict import find
 
 POSSESSIVE = "'s"
+NAME, NAMES = re.compile(r"\s*([A-Z][a-z]+)(\S*)\s*"), re.compile(r"[A-Z]\S+( [A-Z]\S+)+")
 
 
 def corrected(
@@ -28,9 +30,10 @@ def corrected(
     """`post` is one row, with its `objects`, and `findings` (C,) are those on its claims."""
     (claim, words), tokenizer, options = choice.runs[Part.WRONG], load_tokenizer(config.base_model), post["choice_ids"]
     is_passage = (options == option(Part.CITATION, choice.passage)) & (post["segment_ids"] != Segment.MARKUP)
-    is_wrong = torch.isin(options, options.new_tensor([word_option(Part.WRONG, claim, word) for word in words]))
-    passage, wrong = (tokenizer.decode(post["input_ids"][kept]) for kept in (is_passage, is_wrong))
-    if not _is_change(wrong, correction):
+    passage, count = tokenizer.decode(post["input_ids"][is_passage]), int(post["claim_clauses"][claim].count_nonzero())
+    title = [tokenizer.decode(post["input_ids"][options == word_option(Part.WRONG, claim, at)]) for at in range(count)]
+    words = whole_name(title, words, correction, passage)
+    if not _is_change(wrong := "".join(title[words.start : words.stop]), correction):
         return choice
     correction = completed(wrong, correction, passage)
     ids = load_preprocessor(config.judge_model)(correction.translate(NO_MARKUP), add_special_tokens=False).input_ids
@@ -46,11 +49,26 @@ def corrected(
     rest_matches = bool(holds.all()) and len(words) * 2 <= int(post["claim_clauses"].count_nonzero())
     return replace(
         choice,
-        runs={Part.WRONG: (claim, words)} if rest_matches else choice.runs,
+        runs=({} if rest_matches else choice.runs) | {Part.WRONG: (claim, words)},
         correction=correction,
         instead=tuple(instead) * (len(instead) <= INSTEAD_TOKENS),
         rest_matches=rest_matches,
     )
+
+
+def whole_name(title: list[str], wrong: range, correction: str, passage: str) -> range:
+    """A full name takes the place of a full name, of which the judge may have marked only a part."""
+    has_case = any(word.islower() and is_content_word(word.strip()) for word in title)  # a headline capitalises all
+    if not (has_case and NAMES.fullmatch(correction) and all(NAME.fullmatch(title[at]) for at in wrong)):
+        return wrong
+    names = {at: name for at, word in enumerate(title) if (name := NAME.fullmatch(word))}
+    unsaid = {at for at, name in names.items() if is_content_word(name[1].lower()) and not find_words(name[1], passage)}
+    start, stop = wrong.start, wrong.stop
+    while start - 1 in unsaid and not names[start - 1][2]:
+        start -= 1
+    while stop in unsaid and not names[stop - 1][2]:
+        stop += 1
+    return range(start, stop)
 
 
 def completed(wrong: str, correction: str, passage: str) -> str:

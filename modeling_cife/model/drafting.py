@@ -1,12 +1,10 @@
-"""Greedy decoding in a third of the steps, with the same result.
+"""Greedy decoding in a few steps, with the same result.
 
 An explanation is mostly quotations and stock phrases, so its next tokens can be guessed. One pass of the decoder checks
 a whole guess, and costs a CPU little more than one token does, since its time goes on reading the weights.
 """
 
-import re
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -15,9 +13,8 @@ from torch import Tensor
 from transformers import GenerationConfig
 from transformers.generation import GenerationMode
 
-from ..encoding.wording import ENDINGS, FULLER_WORDING, UNCONFIRMED, WORDING
-from ..evidence.case import TELLERS
 from ..runtime.pretrained import load_tokenizer
+from .grounding import Source, token_bytes
 
 GUESSED_TOKENS, MATCHED_TOKENS = 15, 4
 PLAIN_OPTIONS = {"logits_processor", "max_length", "max_new_tokens", "num_beams", "do_sample"}
@@ -30,33 +27,37 @@ def can_draft(config: GenerationConfig, options: dict[str, Any], rows: int) -> b
     return rows == 1 and is_greedy and is_plain and config.cache_implementation is None
 
 
-@cache
-def stock_phrases(base_model: str) -> list[list[int]]:
-    fuller = [wording for choices in (*FULLER_WORDING.values(), ENDINGS) for _, wording in choices]
-    texts = [re.sub(r"{[A-Z]+}", '"it"', text.replace("{unconfirmed}", UNCONFIRMED)) for text in fuller]
-    texts += [*WORDING.values(), *(f", where {teller}: " for teller in TELLERS.values())]
-    return load_tokenizer(base_model)(texts, add_special_tokens=False).input_ids
+def drafts(ids: list[int], segments: list[int], base_model: str, vocabulary: int) -> list[list[int]]:
+    """The tokens of each way to tell the findings in the input, the likeliest first."""
+    texts = [wording.decode() for wording in Source.of(ids, segments, token_bytes(base_model, vocabulary)).wordings]
+    return load_tokenizer(base_model)(texts, split_special_tokens=True).input_ids if texts else []
 
 
-def guess(written: list[int], texts: Sequence[list[int]]) -> list[int]:
-    """What follows the longest match, in any of the `texts`, of the last tokens that were written."""
+def guess(written: list[int], wholes: Sequence[list[int]], text: list[int]) -> list[int]:
+    """The rest of a whole that begins as written, or else what follows the last tokens where `text` has most."""
+    if whole := next((whole for whole in wholes if whole[: len(written)] == written), None):
+        return whole[len(written) :]
     last, best, longest = written[: -MATCHED_TOKENS - 1 : -1], [], 0
-    for text in texts:
-        for end in (place + 1 for place, token in enumerate(text[:-1]) if token == last[0]):
-            pairs = zip(last, text[end - 1 :: -1], strict=False)
-            if (length := len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))) > longest:
-                best, longest = text[end : end + GUESSED_TOKENS], length
+    for end in (place + 1 for place, token in enumerate(text[:-1]) if [token] == last[:1]):
+        pairs = zip(last, text[end - 1 :: -1], strict=False)
+        if (length := len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))) > longest:
+            best, longest = text[end : end + GUESSED_TOKENS], length
     return best
 
 
 def decode_by_drafts(
-    texts: Sequence[list[int]], model: Any, ids: Tensor, logits_processor: Any, stopping_criteria: Any, **inputs: Any
+    guessed_from: Callable[[list[int]], list[int]],
+    model: Any,
+    ids: Tensor,
+    logits_processor: Any,
+    stopping_criteria: Any,
+    **inputs: Any,
 ) -> Tensor:
-    """With the `texts` to guess from, it is a `custom_generate` for an encoder-decoder."""
+    """With its first argument given, it is a `custom_generate` for an encoder-decoder."""
     limit, past = inputs["generation_config"].max_length, inputs["cache"]
     attending = {name: inputs[name] for name in ("encoder_outputs", "attention_mask")}
     while True:
-        draft = guess(ids[0].tolist(), texts)[: max(0, limit - ids.shape[1] - 1)]
+        draft = guessed_from(ids[0, 1:].tolist())[: max(0, limit - ids.shape[1] - 1)]
         unread = torch.cat([ids[:, past.get_seq_length() :], ids.new_tensor([draft])], dim=1)
         logits = model(**attending, decoder_input_ids=unread, cache=past, use_cache=True).logits
         for place, guessed in enumerate([*draft, None], -len(draft) - 1):

@@ -1,5 +1,7 @@
-"""Keeps the decoder from making things up: every name and number must be in its input, and every quotation in the
-part of the post that it is attributed to.
+"""Keeps the decoder from making things up.
+
+Findings must be told in sentences that they bear out. In any other text, every name and number must be in the input,
+and every quotation in the part of the post that it is attributed to.
 """
 
 import re
@@ -15,7 +17,7 @@ from transformers import LogitsProcessor
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from ..core.labels import Segment
-from ..evidence.claims import trimmed
+from ..encoding.briefs import wordings_of
 from ..runtime.pretrained import load_tokenizer
 
 CANDIDATES = 50
@@ -24,17 +26,7 @@ OF_THE_CLIP = (Segment.SPEECH, Segment.FOOTAGE, Segment.SCREEN)
 WORD = re.compile(rb"\d+(?:[.,:]\d+)*|[A-Za-z]+")
 RAW_BYTE = re.compile("<0x[0-9A-F]{2}>")  # in a SentencePiece vocabulary
 SENTENCE_START = re.compile(rb"(?:^|[a-z\d\"')]{2}[.!?]\s)\s*$")
-# What comes before a passage of the clip, and before words out of one.
-BEFORE_PASSAGE, BEFORE_WORDS, BEFORE_HOLDS = b": ", b" has ", b"title's words "
-FIELD = re.compile(rb"^(Wrong|Instead|Holds|Unconfirmed): (.*)$", re.MULTILINE)
-CITATION = re.compile(rb'^([^"\n]*: )"', re.MULTILINE)  # the passage's source and time
-# What an explanation may say in the video's favour only if one of these findings is in its input.
-NEEDS = {
-    b"title's words": (b"\nHolds:",),
-    b"video supports": (b"\nHolds:", b"\nFinding: fits"),
-    b"video has": (b"\nInstead:",),
-    b"rest matches": (b"\nThe rest matches",),
-}
+BEFORE_PASSAGE = b": "
 SENTENCE_BREAK = re.compile(rb"[.!?] ")
 SPEAKER = re.compile(rb"\b(?:speaker|speech|transcript|subtitles|screen|footage|video|description)\b(?!.*title)")
 TITLE_BEFORE_NAME = re.compile(rb"\b(?:Mrs|Gov|Sen|Rep|vs)\.\s*$")
@@ -65,19 +57,27 @@ class Source:
     def __init__(self, text: bytes, titles: Sequence[bytes], passages: Sequence[bytes]) -> None:
         self.titles, self.passages = titles, passages
         self.words = sorted({b"english", *(word.lower() for word in WORD.findall(text))})
-        self.is_brief = b"\nFinding:" in text
-        self.is_correction = b"\nFinding: correction" in text
-        self.fields = {name: trimmed(words.decode(errors="replace")).encode() for name, words in FIELD.findall(text)}
-        self.citation = b"".join(CITATION.findall(text)[-1:]).lower() * self.is_brief
-        self.barred = [said for said, marks in NEEDS.items() if self.is_brief and not any(m in text for m in marks)]
+        brief = (part.decode(errors="ignore") for part in (text, b"".join(titles[:1]), b"".join(passages[:1])))
+        self.wordings = [wording.encode() for wording in wordings_of(*brief)]
+
+    @classmethod
+    def of(cls, ids: list[int], segments: list[int], pieces: list[bytes]) -> "Source":
+        runs = [
+            (segment, b"".join(pieces[token] for token, _ in run))
+            for segment, run in groupby(zip(ids, segments, strict=True), key=lambda pair: pair[1])
+        ]
+        titles = [text.strip() for segment, text in runs if segment == Segment.TITLE]
+        passages = [text.strip() for segment, text in runs if segment in OF_THE_CLIP]
+        return cls(b"".join(text for _, text in runs), titles, passages)
 
     def allows(self, written: bytes, piece: bytes) -> bool:
         """Whether `piece` may follow what is `written`. An empty piece ends the explanation, or is its start token."""
         text = written + piece
+        if self.wordings:
+            told = text.removeprefix(b" ")  # a chat's reply may begin with a space
+            return any(own.startswith(told) for own in self.wordings) if piece else told in self.wordings
         parts = text.split(b'"')
-        is_open = len(parts) % 2 == 0
-        is_unfinished = is_open or (self.is_brief and not self.is_correction and text[-1:] not in (b"", b"."))
-        if (is_unfinished and not piece) or any(said in part for said in self.barred for part in parts[::2]):
+        if len(parts) % 2 == 0 and not piece:
             return False
         first = written.count(b'"') // 2 * 2 + 1
         if not all(self._may_quote(parts, place) for place in range(first, len(parts), 2)):
@@ -90,26 +90,11 @@ class Source:
         return True
 
     def _may_quote(self, parts: list[bytes], place: int) -> bool:
-        """A passage comes after its own source and time. It and the words of a finding are quoted whole."""
-        before, quoted, is_closed = parts[place - 1], parts[place], place < len(parts) - 1
-        if before.endswith(BEFORE_PASSAGE):
-            wholes = self.passages if before.lower().replace(b", where", b"").endswith(self.citation) else []
-        elif self.is_brief:
-            wholes = (
-                self._findings(parts[:place:2]) if before.endswith(BEFORE_WORDS) or _names_title(parts, place) else []
-            )
-        else:
-            return any(quoted in text for text in (self.titles if _names_title(parts, place) else self.passages))
-        return any(whole == quoted if is_closed else whole.startswith(quoted) for whole in wholes)
-
-    def _findings(self, lead_ins: list[bytes]) -> list[bytes]:
-        """The words that the last lead-in calls for. What is at fault comes in the order wrong, then unconfirmed."""
-        for ending, name in ((BEFORE_WORDS, b"Instead"), (BEFORE_HOLDS, b"Holds")):
-            if lead_ins[-1].endswith(ending):
-                return [self.fields[name]] if name in self.fields else []
-        faults = [self.fields[name] for name in (b"Wrong", b"Unconfirmed") if name in self.fields] or self.titles[:1]
-        told = sum(not text.endswith((BEFORE_PASSAGE, BEFORE_WORDS, BEFORE_HOLDS)) for text in lead_ins[:-1])
-        return list(faults[told : told + 1])
+        """A passage that is brought in with a colon is quoted whole."""
+        quoted, is_closed = parts[place], place < len(parts) - 1
+        if parts[place - 1].endswith(BEFORE_PASSAGE):
+            return any(whole == quoted if is_closed else whole.startswith(quoted) for whole in self.passages)
+        return any(quoted in text for text in (self.titles if _names_title(parts, place) else self.passages))
 
     def _knows(self, word: bytes, rest: bytes, growing: bool) -> bool:
         def next_word(prefix: bytes) -> bytes:
@@ -138,7 +123,7 @@ class Grounded(LogitsProcessor):
 
     def __init__(self, input_ids: Tensor, segment_ids: Tensor, pieces: list[bytes]) -> None:
         self.pieces = pieces
-        self.sources = [self._source(*row) for row in zip(input_ids.tolist(), segment_ids.tolist(), strict=True)]
+        self.sources = [Source.of(*row, pieces) for row in zip(input_ids.tolist(), segment_ids.tolist(), strict=True)]
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:  # type: ignore[override]
         allowed = torch.zeros_like(scores, dtype=torch.bool)
@@ -149,7 +134,7 @@ class Grounded(LogitsProcessor):
         ):
             source, written = self.sources[row // per_post], self._text(ids)
             # Two quotations often share a phrase, so only the model's own words count as repeating.
-            repeats = set() if written.count(b'"') % 2 else self._repeats(ids)
+            repeats = set() if source.wordings or written.count(b'"') % 2 else self._repeats(ids)
             kept = [
                 token
                 for token, value in zip(tokens, values, strict=True)
@@ -162,14 +147,6 @@ class Grounded(LogitsProcessor):
         """The likeliest allowed token of the whole vocabulary, or the one that another processor forces."""
         ranked = scores.argsort(descending=True)[: int(scores.isfinite().sum())].tolist()
         return next(([token] for token in ranked if source.allows(written, self.pieces[token])), ranked[:1])
-
-    def _source(self, ids: list[int], segments: list[int]) -> Source:
-        runs = [
-            (segment, self._text([token for token, _ in run]).strip())
-            for segment, run in groupby(zip(ids, segments, strict=True), key=lambda pair: pair[1])
-        ]
-        titles = [text for segment, text in runs if segment == Segment.TITLE]
-        return Source(self._text(ids), titles, [text for segment, text in runs if segment in OF_THE_CLIP])
 
     def _text(self, ids: list[int]) -> bytes:
         return b"".join(self.pieces[token] for token in ids)

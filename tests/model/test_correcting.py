@@ -1,6 +1,6 @@
 import pytest
 
-from modeling_cife.model.correcting import completed
+from modeling_cife.model.correcting import completed, whole_name
 
 
 @pytest.mark.parametrize(
@@ -14,3 +14,19 @@ from modeling_cife.model.correcting import completed
 )
 def test_a_correction_keeps_the_marked_words_that_were_right(wrong, correction, expected):
     assert completed(wrong, correction, "They close the old bridge for two years.") == expected
+
+
+@pytest.mark.parametrize(
+    ("title", "marked", "correction", "expected"),
+    [
+        ("Kim, Alex Rodriguez, Travis and others arrive", 1, "Derek Jeter", "Alex Rodriguez,"),
+        ("Kim, Alex Rodriguez, Travis and others arrive", 2, "Derek Jeter", "Alex Rodriguez,"),
+        ("Ohio's Coach Alex Rodriguez arrives", 3, "Derek Jeter", "Alex Rodriguez"),
+        ("The Alex Rodriguez story", 1, "Derek Jeter", "Alex Rodriguez"),
+        ("Derek Rodriguez arrives", 1, "Jeter", "Rodriguez"),
+        ("Rodriguez Arrives Late", 0, "Derek Jeter", "Rodriguez"),
+    ],
+)
+def test_a_full_name_replaces_all_of_another(title, marked, correction, expected):
+    words = whole_name(title.split(), range(marked, marked + 1), correction, "There is coach Derek Jeter.")
+    assert " ".join(title.split()[words.start : words.stop]) == expected

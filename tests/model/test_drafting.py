@@ -7,13 +7,14 @@ from modeling_cife.model.drafting import guess
 
 
 def test_a_guess_goes_on_from_the_longest_match():
-    assert guess([9, 1, 2], [[5, 2, 6], [1, 2, 7, 8]]) == [7, 8]
-    assert guess([3], [[1, 2, 3]]) == []
+    assert guess([9, 1, 2], [[9, 3]], [5, 2, 6, 1, 2, 7, 8]) == [7, 8]
+    assert guess([9], [[8, 1], [9, 3, 4], [9, 5]], [9, 1]) == [3, 4]
+    assert guess([3], [], [1, 2, 3]) == []
 
 
 @given(st.lists(st.integers(0, 3), min_size=1), st.lists(st.integers(0, 3)))
 def test_a_guess_is_a_run_of_the_text_that_follows_the_last_token(written, text):
-    run = written[-1:] + guess(written, [text])
+    run = written[-1:] + guess(written, [], text)
     assert (len(run) > 1) == (written[-1] in text[:-1])
     assert len(run) == 1 or any(text[start : start + len(run)] == run for start in range(len(text)))
 

@@ -3,11 +3,17 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from modeling_cife.core.labels import Segment
+from modeling_cife import CifeProcessor
+from modeling_cife.core.labels import Part, Segment
+from modeling_cife.data.examples import constructed
+from modeling_cife.encoding.briefs import HEADINGS
+from modeling_cife.encoding.wording import WORDING
 from modeling_cife.evaluation.attribution import misquoted
 from modeling_cife.evaluation.invention import invented
+from modeling_cife.evidence.case import UNNAMED_SCENE, Case
 from modeling_cife.evidence.claims import trimmed
 from modeling_cife.model.grounding import Grounded, Source, token_bytes
+from modeling_cife.perception.observations import Clip, Observation
 from modeling_cife.runtime import pretrained
 
 POST = 'Title: "Zelensky meets Müller" The speech at 0:12: "We sent 3.7 million meals to Alabama"'
@@ -91,7 +97,12 @@ def test_the_check_finds_a_quotation_under_the_wrong_source_or_time(explanation,
     assert misquoted("Meals for Ohio", result) == wrong
 
 
-BRIEF = b'Title: "Dam bursts, and mayor flees"\nFinding: contradicted\nWrong: bursts,\nUnconfirmed: and mayor flees\n'
+BRIEF = b"""Title: "Dam bursts, and mayor flees"
+Finding: contradicted
+Wrong: bursts,
+Unconfirmed: and mayor flees
+At 0:07 a speaker says: "It holds\""""
+TOLD = 'The title says "bursts", but at 0:07 a speaker says: "It holds".'
 
 
 @pytest.mark.parametrize(
@@ -100,16 +111,38 @@ BRIEF = b'Title: "Dam bursts, and mayor flees"\nFinding: contradicted\nWrong: bu
         ('The title says "', "bursts", True),
         ('The title says "', "and", False),
         ('The title says "burst', '"', False),
-        ('The title says "bursts". The title also says "', "and mayor", True),
-        ('The title says "bursts". The title also says "', "bursts", False),
-        ('The title says "bursts". The title\'s', " words", False),
-        ('The title says "bursts" where the video', " has", False),
-        ('The title says "bursts". The rest', " matches", False),
-        ("The video", " supports", False),
+        ('The title says "bursts"', " where", False),
+        ('The title says "bursts", but at 0:0', "6", False),
+        ('The title says "bursts", but at 0:07', " the text", False),
+        ('The title says "bursts", but at 0:07 a speaker says: "It', '".', False),
+        (TOLD + ' The title also says "', "and mayor", True),
+        (TOLD + ' The title also says "', "bursts", False),
+        (TOLD + " The title also says", ":", False),
+        (TOLD + " The title", "'s", False),
+        (TOLD + " The", " rest", False),
+        (TOLD + " That contradicts", "", False),
+        (TOLD + " That contradicts the title.", "", True),
+        ("The", " video", False),
+        ("", " The", True),
     ],
 )
 def test_each_finding_is_quoted_whole_in_its_own_place_and_no_other_is_claimed(written, piece, allowed):
-    assert Source(BRIEF, [b"Dam bursts, and mayor flees"], []).allows(written.encode(), piece.encode()) == allowed
+    source = Source(BRIEF, [b"Dam bursts, and mayor flees"], [b"It holds"])
+    assert source.allows(written.encode(), piece.encode()) == allowed
+
+
+@given(
+    st.sampled_from(list(WORDING)),
+    st.dictionaries(st.sampled_from(list(HEADINGS)), st.sampled_from(["bursts,", "'Müller' 🔥", "{0} at 0:07"])),
+    st.sampled_from(
+        [("speech", "It holds.", 7), ("screen", 'A "B"', 70), ("footage", UNNAMED_SCENE, 0), ("speech", "é")]
+    ),
+)
+def test_whatever_the_decoder_is_taught_is_allowed(point, parts, seen):
+    example = constructed(Case("Dam bursts", Clip(), [Observation(*seen)]), point, {Part.WRONG: "Dam"} | parts)
+    row, size = CifeProcessor().encode(example.case), len(pretrained.load_tokenizer(pretrained.BART))
+    source = Source.of(row["input_ids"].tolist(), row["segment_ids"].tolist(), token_bytes(pretrained.BART, size))
+    assert source.wordings[0].decode() == example.explanation
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from transformers import AutoModelForSeq2SeqLM, GenerationConfig
 from transformers.modeling_outputs import BaseModelOutput
 
 from ...core.labels import MAX_LABEL_TOKENS
-from ..drafting import can_draft, decode_by_drafts, stock_phrases
+from ..drafting import can_draft, decode_by_drafts, drafts, guess
 from .base import Adjust, Adjusted, Backbone, Encoded, Tokens
 
 
@@ -42,8 +42,9 @@ class Seq2Seq(Backbone):
     def generate(self, tokens: Tokens, adjust: Adjust[Adjusted], **options: Any) -> tuple[Adjusted, Any]:
         adjusted, attending = self._read(tokens, adjust)
         if can_draft(self.base.generation_config, options, len(tokens.ids)):
-            texts = [tokens.ids[0].tolist(), *stock_phrases(self.base_model)]
-            options |= {"custom_generate": partial(decode_by_drafts, texts)}
+            ids, vocabulary = tokens.ids[0].tolist(), self.base.get_input_embeddings().num_embeddings
+            wholes = drafts(ids, tokens.segments[0].tolist(), self.base_model, vocabulary)
+            options |= {"custom_generate": partial(decode_by_drafts, partial(guess, wholes=wholes, text=ids))}
         return adjusted, self.base.generate(**attending, **options)
 
     def default_decoding(self, pad_token_id: int | None) -> GenerationConfig:
