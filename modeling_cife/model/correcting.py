@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..configuration_cife import CifeConfig
 from ..core.labels import Finding, Part, Segment
-from ..core.text import find_words
+from ..core.text import find_words, letters
 from ..encoding.briefs import INSTEAD_TOKENS, option, word_option
 from ..encoding.claims import CLAIM_TOKENS, NO_MARKUP
 from ..evidence.echoes import NEGATION
@@ -32,7 +32,7 @@ def corrected(
     is_passage = (options == option(Part.CITATION, choice.passage)) & (post["segment_ids"] != Segment.MARKUP)
     passage, count = tokenizer.decode(post["input_ids"][is_passage]), int(post["claim_clauses"][claim].count_nonzero())
     title = [tokenizer.decode(post["input_ids"][options == word_option(Part.WRONG, claim, at)]) for at in range(count)]
-    words = whole_name(title, words, correction, passage)
+    words = whole_name(title, with_repeated(title, words, correction), correction, passage)
     if not _is_change(wrong := "".join(title[words.start : words.stop]), correction):
         return choice
     correction = completed(wrong, correction, passage)
@@ -54,6 +54,14 @@ def corrected(
         instead=tuple(instead) * (len(instead) <= INSTEAD_TOKENS),
         rest_matches=rest_matches,
     )
+
+
+def with_repeated(title: list[str], wrong: range, correction: str) -> range:
+    """The `wrong` words, and the neighbours with which the correction begins or ends, which would stand twice."""
+    old, new = ([letters(word) for word in words] for words in (title, correction.split()))
+    before = max((size for size in range(len(new)) if old[: wrong.start][::-1][:size] == new[:size][::-1]), default=0)
+    after = max((size for size in range(len(new)) if old[wrong.stop :][:size] == new[len(new) - size :]), default=0)
+    return range(wrong.start - before, wrong.stop + after)
 
 
 def whole_name(title: list[str], wrong: range, correction: str, passage: str) -> range:
