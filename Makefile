@@ -12,7 +12,7 @@ demo: .venv/installed
 	"$(BIN)/cife" explain examples/sample.mp4 --title "Rocket launch goes ahead on schedule in calm weather"
 
 test: lint
-	"$(BIN)/pytest" --numprocesses 2
+	"$(BIN)/pytest" --numprocesses 2 --dist worksteal
 
 lint: .venv/installed
 	"$(BIN)/ruff" check .

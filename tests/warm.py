@@ -1,5 +1,6 @@
 """Programs in processes of their own. Each is forked from one that has done the imports, which take seconds."""
 
+import gc
 import multiprocessing
 import os
 import runpy
@@ -26,6 +27,8 @@ def start(*command, output=os.devnull, **variables):
 
 
 def _run(command, output, environment):
+    gc.freeze()
+    gc.set_threshold(100_000)
     os.environ.update(environment)
     os.dup2(os.open(output, os.O_WRONLY | os.O_APPEND), 1)
     sys.argv = command

@@ -120,7 +120,7 @@ class Picture:
 
 @dataclass(frozen=True)
 class Glimpse:
-    """A scene that no key frame shows, kept so that it can be captioned if a claim turns out to be about it."""
+    """A scene with no caption, kept so that it can be given one if a claim turns out to be about it."""
 
     start: float
     end: float

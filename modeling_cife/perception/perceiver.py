@@ -23,7 +23,7 @@ from .screen import first_readings, language_of_script, read_screens
 from .speech import transcribe
 from .store import open_store
 
-MIN_KEY_FRAMES = 3
+MIN_KEY_FRAMES, MAX_CAPTIONED = 3, 4
 SAME_SCENE = 0.8
 SAME_PICTURE = 0.04
 MIN_CONTRAST = 0.015
@@ -118,17 +118,18 @@ class _Viewing:
         return [Shot(*span, self._embeddings[list(group)]) for span, group in groups]
 
     def footage(self) -> list[Observation | Glimpse]:
-        if not self._keys:
+        """The judge reads only a few captions, so any further scene is captioned once a claim is about it."""
+        if not self._distinct:
             return []
-        texts = caption([key.scene for key in self._keys], self.using.captioner, self.using.device)
+        places = key_frames(self._embeddings, min(MAX_CAPTIONED, self.using.max_key_frames))
+        keys = [self._distinct[place] for place in places]
+        texts = caption([key.scene for key in keys], self.using.captioner, self.using.device)
         found: list[Observation | Glimpse] = [
-            Observation("footage", text, *self._moment(key))
-            for key, text in zip(self._keys, texts, strict=True)
-            if text
+            Observation("footage", text, *self._moment(key)) for key, text in zip(keys, texts, strict=True) if text
         ]
         for place in key_frames(self._embeddings, len(self._distinct)):
-            if (frame := self._distinct[place]) not in self._keys:
-                small = (scene := frame.scene).resize(shrunk(scene.size, GLIMPSE_SIDE))
+            if place not in places:
+                small = (scene := (frame := self._distinct[place]).scene).resize(shrunk(scene.size, GLIMPSE_SIDE))
                 found.append(Glimpse(*self._moment(frame), self._embeddings[place], to_jpeg(small)))
         return found
 

@@ -14,6 +14,7 @@ SCORES_IN_CACHE = 2**20
 MIN_SCORES = 1000
 MIN_WEIGHTS = 200_000
 MIN_VOCABULARY = 10_000
+MIN_ONEDNN_WIDTH = 256  # below it, the call costs more than it saves
 WEIGHTS_AT_ONCE = 2**22  # a larger copy is asked of the system anew each time, which takes longer than using it
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
 
@@ -55,7 +56,7 @@ def shrink(model: Any, dtype: torch.dtype, weights: dict[str, Tensor]) -> Any:
 def use_onednn(model: nn.Module) -> None:
     """Have a model that may still be trained infer through `linear`. Its weights stay as they are."""
     for layer in model.modules():
-        if type(layer) is nn.Linear:
+        if type(layer) is nn.Linear and layer.in_features >= MIN_ONEDNN_WIDTH:
             layer.__class__ = _Linear
 
 

@@ -67,8 +67,20 @@ def prepared(shared, tmp_path_factory):
     (root / "videos" / "c.mp4").write_text("not a video")
     write_fakeve(root, [fake_row(name) for name in "abcd"])
     command = ["prepare", str(root), "--videos", str(root / "videos"), "--cache", str(root / "cache")]
-    assert main([*command, "--workers=2"]) == 1
+    assert main([*command, "--workers=1"]) == 1
     return root, command
+
+
+def test_workers_fill_the_cache(tmp_path, monkeypatch, capsys):
+    """Blank videos, for which no worker has to load a model."""
+    videos = write_fakeve(tmp_path, [fake_row(name) for name in "ab"]) / "videos"
+    videos.mkdir()
+    for frames, name in enumerate("ab", 1):
+        write_video(videos / f"{name}.mp4", [np.zeros((64, 64, 3), np.uint8)] * frames)
+    monkeypatch.setattr(perceiver, "read_media", never)
+    for workers in (2, 1):
+        assert main(["prepare", str(tmp_path), "--cache", str(tmp_path / "cache"), f"--workers={workers}"]) == 0
+        assert capsys.readouterr().out.startswith("2 prepared")
 
 
 def test_a_second_run_decodes_nothing_and_lists_what_is_wrong(prepared, monkeypatch, capsys):
