@@ -20,8 +20,8 @@ from .core.formats import CHECKPOINT_VERSION, check_format
 from .core.labels import ASPECTS, IGNORE, Doubt
 from .core.languages import language_code
 from .encoding.claims import encode_claims
-from .encoding.padding import PICTURE_INPUTS, as_row, pad_with
-from .encoding.posts import MAX_TOKENS, POST_INPUTS, Row, collate, encode_case, encode_explanation, truncated
+from .encoding.padding import PICTURE_INPUTS, as_row, pad, pad_with
+from .encoding.posts import MAX_TOKENS, POST_INPUTS, Row, encode_case, encode_explanation, truncated
 from .encoding.prompts import Prompter
 from .evidence.case import Case
 from .evidence.claims import find_claims
@@ -258,7 +258,7 @@ class CifeProcessor(Shareable, ProcessorMixin):
     def collate(self, rows: Sequence[Row]) -> dict[str, Tensor]:
         if self.vision_language:
             return Prompter(self.base_model, self.image_options).collate(rows)
-        return collate(rows, self.tokenizer.pad_token_id)
+        return pad(rows, self.tokenizer.pad_token_id, "right")
 
 
 class CifeTokenizer:

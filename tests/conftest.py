@@ -53,6 +53,10 @@ def pytest_collection_finish():
     gc.freeze()  # every Trainer collects garbage, and would go through all that is imported
 
 
+def pytest_sessionfinish():
+    gc.freeze()  # and so do pytest and Python as they end
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     """Tests neither read nor fill the user's cache of recent videos. All their processes share one."""

@@ -1,4 +1,4 @@
-"""Posts as the rows of a data set, and a batch made of them again, for the collators of `transformers`."""
+"""Posts as a batch, and as the rows of a data set, which the collators of `transformers` make a batch of again."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -24,7 +24,7 @@ def as_row(batch: Mapping[str, Tensor]) -> dict[str, Any]:
 
 
 def pad(rows: Sequence[Mapping[str, Any]], pad_token_id: int, side: str, length: int = 0) -> dict[str, Tensor]:
-    """Each row is one of `as_row`, or a batch of one. Tokens are padded on that `side`, to at least `length`."""
+    """Each row is a post or a batch of one, in lists or tensors. Tokens are padded on a `side`, up to `length`."""
     posts = [_tensors(row) for row in rows]
     length, batch = max(length, *(len(post["input_ids"]) for post in posts)), {}
     for name in dict.fromkeys(

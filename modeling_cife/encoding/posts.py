@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from ..core.labels import MAX_LABEL_TOKENS, Part, Segment
 from ..core.text import plain
@@ -16,7 +15,7 @@ from ..evidence.case import Case, place, quotable
 from ..evidence.vocabulary import WORD, is_content_word, keywords
 from ..perception.observations import Region
 from .briefs import MAX_QUOTE_TOKENS, every_brief, given_brief, option, quoted
-from .claims import JUDGE_INPUTS, padding_of, stack_padded
+from .claims import JUDGE_INPUTS
 
 TOKEN_INPUTS = ("input_ids", "attention_mask", "segment_ids", "word_ids", "token_categories", "choice_ids")
 POST_INPUTS = (
@@ -166,18 +165,6 @@ def truncated(row: Row, length: int) -> Row:
     """The rest of the clip comes last, and so goes first. The closing token stays."""
     cut = {name: row[name] for name in (*TOKEN_INPUTS, "labels") if len(row.get(name, ())) > length}
     return row | {name: torch.cat([tokens[: length - 1], tokens[-1:]]) for name, tokens in cut.items()}
-
-
-def collate(rows: Sequence[Row], pad_token_id: int, side: str = "right") -> dict[str, Tensor]:
-    """Pad the posts' tokens on that `side`. A post with no regions, frames or claims gets rows of zeros."""
-    batch = {}
-    for name in rows[0]:
-        values = [row[name] for row in rows]
-        padding = padding_of(name, pad_token_id)
-        batch[name] = (
-            pad_sequence(values, True, padding, side) if name in TOKEN_INPUTS else stack_padded(values, padding)
-        )
-    return batch
 
 
 def _stack(vectors: list[Tensor]) -> Tensor:

@@ -12,7 +12,8 @@ from ..core.errors import InputError
 from ..core.labels import MAX_LABEL_TOKENS
 from ..runtime.pretrained import load_preprocessor, load_tokenizer
 from .claims import padding_of
-from .posts import TOKEN_INPUTS, Row, collate
+from .padding import pad
+from .posts import TOKEN_INPUTS, Row
 
 QUESTION = "\nDoes the title fit the video? Explain why in two or three sentences."
 POST = "<<post>>"
@@ -53,7 +54,7 @@ class Prompter:
             _between(ids[mask.bool()], row, tail)
             for row, ids, mask in zip(rows, shown["input_ids"], shown["attention_mask"], strict=True)
         ]
-        batch = dict(shown) | collate(prompts, tokenizer.pad_token_id, side="left")
+        batch = dict(shown) | pad(prompts, tokenizer.pad_token_id, "left")
         if "mm_token_type_ids" in batch:
             is_picture = batch["input_ids"] == load_preprocessor(self.base_model, AutoConfig).image_token_id
             batch["mm_token_type_ids"] = is_picture.long()

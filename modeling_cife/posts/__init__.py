@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -86,7 +87,7 @@ class Post:
         """What its text tells, with its language. Subtitles keep their times."""
         texts = (self._spoken, self.description)
         clip = Clip.from_text(*("" if is_blank(text) else plain(text or "") for text in texts))
-        if cues := parse_cues(self.transcript or ""):
+        if cues := self._cues:
             sentences = timed_sentences([(start, end, plain(text)) for start, end, text in cues])
             clip = replace(clip, speech=[replace(sentence, is_supplied=True) for sentence in sentences])
         named = {"title": self.title.lower().endswith(INFO_SUFFIX), "transcript": names_file(clip.transcript)}
@@ -100,10 +101,13 @@ class Post:
             ],
         )
 
+    @cached_property
+    def _cues(self) -> list[tuple[float, float, str]] | None:
+        return parse_cues(self.transcript or "")
+
     @property
     def _spoken(self) -> str:
-        cues = parse_cues(self.transcript or "")
-        return self.transcript or "" if cues is None else " ".join(text for _, _, text in cues)
+        return self.transcript or "" if self._cues is None else " ".join(text for _, _, text in self._cues)
 
 
 def is_missing(value: Any) -> bool:

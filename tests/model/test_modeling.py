@@ -110,14 +110,13 @@ def test_the_decoder_is_conditioned_on_the_models_own_verdict(make_model, backbo
     assert torch.equal(model(**batch).logits, model(**batch, conditions=unsure).logits)
 
 
-@pytest.mark.parametrize(
-    "change", [{"use_ivod": False}, {"use_ieam": False}, {"use_verdict": False}, {"ieam_reading": "prototypes"}]
-)
-def test_each_switch_changes_the_output(make_model, backbone, processor, cases, change):
-    batch, on, off = encode(processor, cases), make_model(backbone), make_model(backbone, **change)
-    off.load_state_dict(on.state_dict(), strict=False)  # or they would differ by their random weights alone
-    memories = (model(**batch, output_hidden_states=True).memory.mean(1) for model in (on, off))
-    assert not torch.allclose(*memories)
+def test_each_switch_changes_the_output(make_model, backbone, processor, cases):
+    batch, on = encode(processor, cases), make_model(backbone)
+    for change in ({"use_ivod": False}, {"use_ieam": False}, {"use_verdict": False}, {"ieam_reading": "prototypes"}):
+        off = make_model(backbone, **change)
+        off.load_state_dict(on.state_dict(), strict=False)  # or they would differ by their random weights alone
+        memories = (model(**batch, output_hidden_states=True).memory.mean(1) for model in (on, off))
+        assert not torch.allclose(*memories), change
 
 
 @pytest.mark.parametrize("visual", ["region_features", "frame_features"])

@@ -6,6 +6,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+import torch
 from av.stream import Disposition
 from av.video.reformatter import ColorPrimaries, ColorTrc
 from conftest import SAMPLE, verdict_on, write_video
@@ -160,12 +161,20 @@ def test_every_shot_keeps_a_frame_or_the_result_says_so(tmp_path, monkeypatch):
     assert "were not looked at" in " ".join(warnings(Clip(damage=read_media(path).damage)))
 
 
-def test_a_claim_is_looked_for_in_shots_that_have_no_caption(starter, tmp_path, monkeypatch):
-    monkeypatch.setattr(starter.processor, "perception", {"max_key_frames": 1, "max_frames": 4})
+def test_four_scenes_are_captioned_and_the_rest_kept_as_glimpses(tmp_path, monkeypatch):
+    monkeypatch.setattr(perceiver, "caption", lambda images, *_: ["A scene."] * len(images))
+    monkeypatch.setattr(perceiver, "embed_images", lambda images, *_: torch.eye(len(images)))
+    path = write_video(tmp_path / "a.mp4", [scene(seed) for seed in range(9) for _ in range(4)])
+    clip = Perceiver()(path, skip=SENSES.keys() - {"footage"})
+    assert (len(clip.footage), len({seen.start for seen in clip.footage + clip.glimpses})) == (4, 9)
+
+
+def test_a_claim_is_looked_for_in_shots_that_have_no_caption(starter, tmp_path):
     shots = [scene(seed, (320, 180)) for seed in range(6)]
     shots[5] = np.asarray(read_media(SAMPLE).frames[0].image.resize((320, 180)))
     path = write_video(tmp_path / "a.mp4", [shot for shot in shots for _ in range(8)])
-    result = verdict_on(starter, {"title": "A rocket stands on its launch pad", "video": path})
+    clip = Perceiver(max_key_frames=1, max_frames=4)(path, skip=["screen", "regions"])
+    (result,) = verdict_on(starter, [starter.processor.examine("A rocket stands on its launch pad", clip)])
     assert [(claim["status"], claim["evidence"][0]["start"]) for claim in result["claims"]] == [("supported", 5)]
 
 
