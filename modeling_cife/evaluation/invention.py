@@ -11,8 +11,8 @@ SENTENCE_END = re.compile(r"[.!?][\"')]*\s+[\"']?$")
 
 
 def invented(title: str, result: dict[str, Any]) -> list[str]:
-    """The numbers, and capitalised words inside a sentence, that are in neither the post nor its evidence's times."""
-    inputs = ["English", title, result["transcript"], result["description"]]
+    """The numbers, and capitalised words inside a sentence, that are not in the post, its times or its warnings."""
+    inputs = ["English", title, result["transcript"], result["description"], *result.get("warnings", ())]
     for item in result["evidence"]:
         inputs += [item["text"], "" if item["start"] is None else clock(item["start"])]
     known, text = set(TOKEN.findall(plain(" ".join(inputs)).lower())), result["explanation"]

@@ -80,6 +80,7 @@ def test_the_metric_finds_invented_names_and_numbers():
         "evidence": [{"start": 65.2, "text": "we sent 12 meals"}],
     }
     assert invented("Meals for ohio", result) == ["Biden", "40"]
+    assert invented("Meals for ohio", result | {"warnings": ["40 seconds were lost."]}) == ["Biden"]
 
 
 @pytest.mark.parametrize(
