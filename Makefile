@@ -6,12 +6,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 endif
 
-.PHONY: demo test lint starter judge multilingual
+.PHONY: demo test pytest lint starter judge multilingual
 
 demo: .venv/installed
 	"$(BIN)/cife" explain examples/sample.mp4 --title "Rocket launch goes ahead on schedule in calm weather"
 
-test: lint
+test: .venv/installed
+	$(MAKE) --jobs 2 lint pytest
+
+pytest: .venv/installed
 	"$(BIN)/pytest" --numprocesses 2 --dist worksteal
 
 lint: .venv/installed

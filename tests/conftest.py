@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from http.server import ThreadingHTTPServer
 from pathlib import Path
+from string import printable
 from threading import Thread
 from unittest.mock import patch
 
@@ -23,6 +24,7 @@ from transformers import (
     BartForConditionalGeneration,
     DebertaV2Config,
     DebertaV2ForSequenceClassification,
+    DebertaV2Tokenizer,
     TimmWrapperConfig,
     pipeline,
 )
@@ -49,12 +51,18 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Tests that start processes go first: one worker has them all, and none is left for the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("processes"))
+
+
 def pytest_collection_finish():
     gc.freeze()  # every Trainer collects garbage, and would go through all that is imported
 
 
-def pytest_sessionfinish():
-    gc.freeze()  # and so do pytest and Python as they end
+def pytest_runtest_logfinish():
+    gc.collect()
+    gc.freeze()  # and through the models that earlier tests loaded
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -108,11 +116,14 @@ def tiny_bart(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_judge(tmp_path_factory):
     folder, config = tmp_path_factory.mktemp("judge"), pretrained.fetch(DebertaV2Config, pretrained.DEBERTA)
+    pieces = json.loads(pretrained.load_preprocessor(pretrained.DEBERTA).backend_tokenizer.to_str())["model"]["vocab"]
+    common = [tuple(piece) for place, piece in enumerate(pieces) if place < 8000 or piece[0] in set(printable)]
+    (tokenizer := DebertaV2Tokenizer(common)).save_pretrained(folder)
     sizes = dict.fromkeys(("hidden_size", "pooler_hidden_size", "intermediate_size"), 16)
     config.update(sizes | {"num_hidden_layers": 2, "num_attention_heads": 2, "initializer_range": 0.2})
+    config.vocab_size = len(tokenizer)
     torch.manual_seed(0)
     DebertaV2ForSequenceClassification(config).save_pretrained(folder)
-    pretrained.load_preprocessor(pretrained.DEBERTA).save_pretrained(folder)
     return str(folder)
 
 
@@ -136,11 +147,12 @@ def folders(tmp_path, tiny_bart, tiny_judge):
 
 
 @pytest.fixture
-def processor(request, tiny_bart, tiny_vlm):
+def processor(request, tiny_bart, tiny_judge, tiny_vlm):
     """The one that goes with the test's `backbone`, if it has one."""
     family = request.getfixturevalue("backbone") if "backbone" in request.fixturenames else None
     is_vlm, categories = family in tiny_vlms.FAMILIES, {"animal": ["dog", "cat"], "water": ["river", "flood"]}
-    return CifeProcessor(tiny_vlm(family) if is_vlm else tiny_bart, categories=categories, vision_language=is_vlm)
+    base_model = tiny_vlm(family) if is_vlm else tiny_bart
+    return CifeProcessor(base_model, categories=categories, judge_model=tiny_judge, vision_language=is_vlm)
 
 
 @pytest.fixture
@@ -249,7 +261,7 @@ def fake_row(video_id, kind="ft", **fields):
 def write_video(path, pictures=(), audio=None, fps=8):
     """`pictures` are RGB arrays, and `audio` is mono at 16 kHz."""
     with av.open(path, "w") as container:
-        picture = container.add_stream("libx264", rate=fps) if len(pictures) else None
+        picture = container.add_stream("libx264", fps, {"preset": "superfast"}) if len(pictures) else None
         sound = container.add_stream("aac", rate=16000, layout="mono") if audio is not None else None
         if picture:
             picture.height, picture.width = pictures[0].shape[:2]

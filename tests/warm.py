@@ -9,14 +9,19 @@ import sys
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+from joblib.externals.loky.backend.context import set_start_method
+
 CONFIG = Path(__file__).parents[1] / "examples" / "launch_configs" / "multi_gpu.yaml"
 ACCELERATE = Path(sys.executable).with_name("accelerate")
 FORKING_TORCHRUN = {"PET_RUN_PATH": "1", "PET_START_METHOD": "fork"}
 
 WARM = multiprocessing.get_context("forkserver")
-WARM.set_forkserver_preload(
-    ["accelerate.commands.accelerate_cli", "modeling_cife.training.recipe", "modeling_cife.evaluation.scores"]
-)
+WARM.set_forkserver_preload(["warm_up"])
+os.environ["PYTHONPATH"] = str(Path(__file__).parent)  # the server is not given this process's path
+
+
+def fork_joblib():
+    set_start_method(WARM.get_start_method(), force=True)
 
 
 def start(*command, output=os.devnull, **variables):

@@ -1,7 +1,7 @@
 """How close in meaning a title and a clip's sentences are."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import torch
 from torch import Tensor
@@ -9,6 +9,8 @@ from torch.nn.functional import normalize
 
 from ..perception.embeddings import embed_sentences
 from ..perception.observations import Clip, Observation
+
+_embedded = lru_cache(maxsize=64)(embed_sentences)  # each title that is tried on a clip needs its passages again
 
 
 @dataclass(frozen=True)
@@ -22,17 +24,17 @@ class Meanings:
     is_multilingual: bool = False
 
     def embed(self, text: str) -> Tensor:
-        return self.title if text == self.text else embed_sentences([text], self.encoder, self.device)[0]
+        return _embedded((text,), self.encoder, self.device)[0]
 
     @cached_property
     def title(self) -> Tensor:
-        return embed_sentences([self.text], self.encoder, self.device)[0]
+        return self.embed(self.text)
 
     @cached_property
     def of(self) -> dict[Observation, Tensor]:
         passages = self.clip.observations
-        texts = [seen.text if self.is_multilingual else seen.in_english for seen in passages]
-        return dict(zip(passages, embed_sentences(texts, self.encoder, self.device), strict=True))
+        texts = tuple(seen.text if self.is_multilingual else seen.in_english for seen in passages)
+        return dict(zip(passages, _embedded(texts, self.encoder, self.device), strict=True))
 
     def to_title(self, observation: Observation) -> float:
         return float(self.of[observation] @ self.title)

@@ -181,11 +181,12 @@ class _Adapted(nn.Module):
 
 
 def _view(module: nn.Module) -> Any:
-    """A copy of the tree of modules that shares all that they hold."""
+    """A copy of the tree of modules that shares its leaves, and all that the modules hold."""
     view = copy(module)
     vars(view).update({name: copy(own) for name, own in vars(module).items() if isinstance(own, dict)})
     for name, child in module.named_children():
-        view.add_module(name, _view(child))
+        if any(True for _ in child.children()):
+            view.add_module(name, _view(child))
     return view
 
 

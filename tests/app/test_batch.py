@@ -168,6 +168,7 @@ def test_two_runs_cannot_share_a_file(run, tmp_path, capsys):
     assert "another run is writing" in capsys.readouterr().err
 
 
+@pytest.mark.processes
 def test_two_machines_share_a_list(tmp_path):
     (posts := tmp_path / "posts.tsv").write_text("title\ttranscript\n" + f"Bridge reopens today\t{SPEECH}\n" * 3)
     cife, reports = script(tmp_path, "from cife_cli import main; sys.exit(main())"), tmp_path / "reports"

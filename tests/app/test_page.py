@@ -217,6 +217,7 @@ def test_the_page_takes_uploads_only(address):
     assert not asked
 
 
+@pytest.mark.processes
 def test_the_space_serves_the_page_and_leaves_nothing_behind(tmp_path):
     (abandoned := tmp_path / "tmp" / "cife-page-old").mkdir(parents=True)
     (abandoned / "lock").touch()

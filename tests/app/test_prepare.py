@@ -8,6 +8,7 @@ import pytest
 import torch
 from conftest import SAMPLE, arguments, fake_row, write_fakeve, write_video
 from safetensors.torch import save_file
+from warm import fork_joblib
 
 from cife_cli import main
 from modeling_cife import CifeProcessor, InputError
@@ -71,16 +72,21 @@ def prepared(shared, tmp_path_factory):
     return root, command
 
 
+@pytest.mark.processes
 def test_workers_fill_the_cache(tmp_path, monkeypatch, capsys):
-    """Blank videos, for which no worker has to load a model."""
-    videos = write_fakeve(tmp_path, [fake_row(name) for name in "ab"]) / "videos"
+    """Blank videos, for which no worker has to load a model, and a file that is no video."""
+    videos = write_fakeve(tmp_path, [fake_row(name) for name in "abc"]) / "videos"
     videos.mkdir()
     for frames, name in enumerate("ab", 1):
         write_video(videos / f"{name}.mp4", [np.zeros((64, 64, 3), np.uint8)] * frames)
+    (videos / "c.mp4").write_text("not a video")
     monkeypatch.setattr(perceiver, "read_media", never)
-    for workers in (2, 1):
-        assert main(["prepare", str(tmp_path), "--cache", str(tmp_path / "cache"), f"--workers={workers}"]) == 0
-        assert capsys.readouterr().out.startswith("2 prepared")
+    command = ["prepare", str(tmp_path), "--cache", str(tmp_path / "cache")]
+    fork_joblib()
+    assert main([*command, "--workers=2"]) == 1
+    assert "c.mp4: not a readable video" in capsys.readouterr().out
+    assert main([*command, "--workers=1"]) == 1
+    assert "2 prepared, 1 unreadable" in capsys.readouterr().out
 
 
 def test_a_second_run_decodes_nothing_and_lists_what_is_wrong(prepared, monkeypatch, capsys):

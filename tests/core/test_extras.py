@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import pytest
 from conftest import SAMPLE
 
 BLOCKED = """
@@ -12,6 +13,7 @@ print(main(["demo"]), main(["evaluate", sys.argv[1]]))
 """
 
 
+@pytest.mark.processes
 def test_the_core_needs_no_extra_and_a_missing_one_is_named():
     done = subprocess.run([sys.executable, "-c", BLOCKED, SAMPLE.parent], capture_output=True, text=True, check=True)
     assert done.stdout == "2 2\n"

@@ -109,6 +109,7 @@ def test_a_pipeline_goes_up_privately_and_comes_back(
 
 
 @pytest.mark.parametrize("backbone", ["qwen2_vl"])
+@pytest.mark.processes
 def test_the_auto_classes_load_it_without_the_import(hub, shareable, tmp_path):
     shareable.push_to_hub("org/cife", token=TOKEN)
     script = """if True:

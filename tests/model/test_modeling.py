@@ -156,19 +156,16 @@ def test_it_runs_in_half_precision(make_model, backbone, processor, cases, tmp_p
 
 
 def test_it_learns_two_posts_by_heart(make_model, backbone, processor, cases):
-    # With a falling rate, the result does not hang on the last noisy step.
-    model, texts = make_model(backbone, lora_rank=0, use_verdict=False).train(), ["Yes", "No"]
+    model, texts = make_model(backbone, lora_rank=0, use_verdict=False), ["Yes", "No"]
     batch = processor.collate([processor.encode(case, text) for case, text in zip(cases, texts, strict=True)])
-    optimizer = torch.optim.Adam(model.parameters(), 0.008, betas=(0.9, 0.9))
-    schedule = torch.optim.lr_scheduler.LinearLR(
-        optimizer, 1, 0, steps := 100 if model.config.is_vision_language else 200
-    )
-    for _ in range(steps):
-        model(**batch).loss.backward()
+    optimizer = torch.optim.Adam(model.parameters(), 0.01, betas=(0.9, 0.9), fused=True)
+    for _ in range(200):
+        if (loss := model(**batch).loss) < 0.05:
+            break
+        loss.backward()
         optimizer.step()
-        schedule.step()
         optimizer.zero_grad()
-    assert model.eval()(**batch).loss < 0.05
+    assert loss < 0.05
     written = processor.batch_decode(model.generate(**batch, max_new_tokens=16), skip_special_tokens=True)
     assert [text.strip() for text in written] == texts
 

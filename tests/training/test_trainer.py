@@ -31,6 +31,7 @@ def history(folder):
 
 
 @pytest.mark.parametrize("machines", [1, 2])
+@pytest.mark.processes
 def test_two_processes_give_the_losses_and_scores_of_one(folders, checkpoint, tmp_path, machines):
     """One machine builds a new model, with a dictionary. Two go on from a checkpoint, and train its judge."""
     given = folders(ROWS, SPLITS, backbone="haav") | {"counterfactuals": 0}
@@ -61,6 +62,7 @@ def test_two_processes_give_the_losses_and_scores_of_one(folders, checkpoint, tm
         assert (alone - shared).norm() < 0.2 * (alone - before).norm()
 
 
+@pytest.mark.processes
 def test_a_killed_run_resumes_to_the_same_weights(folders, checkpoint, tmp_path):
     given, killed = folders(ROWS, SPLITS) | {"config": str(checkpoint)}, tmp_path / "killed"
     options = {"max_steps": 8, "save_steps": 2, "per_device_train_batch_size": 2}

@@ -2,10 +2,9 @@ import json
 
 import pytest
 import torch
-from conftest import ROOT, SAMPLE, arguments, fake_row
+from conftest import ROOT, SAMPLE, arguments, fake_row, run_example
 from safetensors.torch import load_file
 from transformers import AutoModel, pipeline
-from warm import ACCELERATE, finish, start
 
 from modeling_cife import STARTER, TASK, CifeProcessor, InputError
 from modeling_cife.core.labels import Segment
@@ -26,7 +25,7 @@ def test_the_script_trains_on_a_tiny_folder_and_the_result_runs(folders, tmp_pat
     flags = [f"--{name}={value}" for name, value in given.items()]
     flags += [f"--output_dir={tmp_path / 'out'}", "--max_steps=20", "--logging_steps=10", "--eval_strategy=steps"]
     flags += ["--learning_rate=0.02", "--report_to=tensorboard", "--generation_max_length=8", "--judge_epochs=0"]
-    finish(start(ACCELERATE, "launch", ROOT / "examples" / "train.py", *flags))  # which starts a new interpreter
+    run_example("train.py", *flags)
     history = json.loads((tmp_path / "out" / "checkpoint-20" / "trainer_state.json").read_text())["log_history"]
     first, last = (entry["eval_loss"] for entry in history if "eval_loss" in entry)
     assert last < first
