@@ -24,7 +24,7 @@ def as_row(batch: Mapping[str, Tensor]) -> dict[str, Any]:
 
 
 def pad(rows: Sequence[Mapping[str, Any]], pad_token_id: int, side: str, length: int = 0) -> dict[str, Tensor]:
-    """Each row is a post or a batch of one, in lists or tensors. Tokens are padded on a `side`, up to `length`."""
+    """A row is a post or a batch of one, in lists or tensors. Tokens are padded on a `side`, to `length` or more."""
     posts = [_tensors(row) for row in rows]
     length, batch = max(length, *(len(post["input_ids"]) for post in posts)), {}
     for name in dict.fromkeys(

@@ -14,7 +14,7 @@ from transformers import GenerationConfig
 from transformers.generation import GenerationMode
 
 from ..runtime.pretrained import load_tokenizer
-from .grounding import Source, token_bytes
+from .grounding import Input, token_bytes
 
 GUESSED_TOKENS, MATCHED_TOKENS = 15, 4
 PLAIN_OPTIONS = {"logits_processor", "max_length", "max_new_tokens", "num_beams", "do_sample"}
@@ -29,7 +29,7 @@ def can_draft(config: GenerationConfig, options: dict[str, Any], rows: int) -> b
 
 def drafts(ids: list[int], segments: list[int], base_model: str, vocabulary: int) -> list[list[int]]:
     """The tokens of each way to tell the findings in the input, the likeliest first."""
-    texts = [wording.decode() for wording in Source.of(ids, segments, token_bytes(base_model, vocabulary)).wordings]
+    texts = Input.of(ids, segments, token_bytes(base_model, vocabulary)).wordings()
     return load_tokenizer(base_model)(texts, split_special_tokens=True).input_ids if texts else []
 
 

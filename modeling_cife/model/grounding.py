@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
+from typing import NamedTuple
 
 import torch
 from tokenizers.decoders import ByteLevel
@@ -51,17 +52,15 @@ def token_bytes(name: str, size: int) -> list[bytes]:
     return pieces
 
 
-class Source:
-    """One post's input, against which a growing explanation is checked."""
+class Input(NamedTuple):
+    """What the decoder reads of one post, and the parts of it that are the title's and the video's."""
 
-    def __init__(self, text: bytes, titles: Sequence[bytes], passages: Sequence[bytes]) -> None:
-        self.titles, self.passages = titles, passages
-        self.words = sorted({b"english", *(word.lower() for word in WORD.findall(text))})
-        brief = (part.decode(errors="ignore") for part in (text, b"".join(titles[:1]), b"".join(passages[:1])))
-        self.wordings = [wording.encode() for wording in wordings_of(*brief)]
+    text: bytes
+    titles: Sequence[bytes]
+    passages: Sequence[bytes]
 
     @classmethod
-    def of(cls, ids: list[int], segments: list[int], pieces: list[bytes]) -> "Source":
+    def of(cls, ids: list[int], segments: list[int], pieces: list[bytes]) -> "Input":
         runs = [
             (segment, b"".join(pieces[token] for token, _ in run))
             for segment, run in groupby(zip(ids, segments, strict=True), key=lambda pair: pair[1])
@@ -70,12 +69,32 @@ class Source:
         passages = [text.strip() for segment, text in runs if segment in OF_THE_CLIP]
         return cls(b"".join(text for _, text in runs), titles, passages)
 
+    def wordings(self) -> list[str]:
+        parts = self.text, b"".join(self.titles[:1]), b"".join(self.passages[:1])
+        return wordings_of(*(part.decode(errors="ignore") for part in parts))
+
+
+class Wordings:
+    """The ways to tell a post's findings, of which a growing explanation must be one."""
+
+    def __init__(self, wordings: Sequence[str]) -> None:
+        self.wordings = [wording.encode() for wording in wordings]
+
+    def allows(self, written: bytes, piece: bytes) -> bool:
+        told = (written + piece).removeprefix(b" ")  # a chat's reply may begin with a space
+        return any(own.startswith(told) for own in self.wordings) if piece else told in self.wordings
+
+
+class Source:
+    """The input of a post without findings, against which a growing text is checked."""
+
+    def __init__(self, given: Input) -> None:
+        self.titles, self.passages = given.titles, given.passages
+        self.words = sorted({b"english", *(word.lower() for word in WORD.findall(given.text))})
+
     def allows(self, written: bytes, piece: bytes) -> bool:
         """Whether `piece` may follow what is `written`. An empty piece ends the explanation, or is its start token."""
         text = written + piece
-        if self.wordings:
-            told = text.removeprefix(b" ")  # a chat's reply may begin with a space
-            return any(own.startswith(told) for own in self.wordings) if piece else told in self.wordings
         parts = text.split(b'"')
         if len(parts) % 2 == 0 and not piece:
             return False
@@ -123,7 +142,8 @@ class Grounded(LogitsProcessor):
 
     def __init__(self, input_ids: Tensor, segment_ids: Tensor, pieces: list[bytes]) -> None:
         self.pieces = pieces
-        self.sources = [Source.of(*row, pieces) for row in zip(input_ids.tolist(), segment_ids.tolist(), strict=True)]
+        inputs = (Input.of(*row, pieces) for row in zip(input_ids.tolist(), segment_ids.tolist(), strict=True))
+        self.sources = [Wordings(own) if (own := given.wordings()) else Source(given) for given in inputs]
 
     def __call__(self, input_ids: Tensor, scores: Tensor) -> Tensor:  # type: ignore[override]
         allowed = torch.zeros_like(scores, dtype=torch.bool)
@@ -134,7 +154,7 @@ class Grounded(LogitsProcessor):
         ):
             source, written = self.sources[row // per_post], self._text(ids)
             # Two quotations often share a phrase, so only the model's own words count as repeating.
-            repeats = set() if source.wordings or written.count(b'"') % 2 else self._repeats(ids)
+            repeats = set() if isinstance(source, Wordings) or written.count(b'"') % 2 else self._repeats(ids)
             kept = [
                 token
                 for token, value in zip(tokens, values, strict=True)
@@ -143,7 +163,7 @@ class Grounded(LogitsProcessor):
             allowed[row, kept or self._way_out(source, written, scores[row])] = True
         return scores.masked_fill(~allowed, -torch.inf)
 
-    def _way_out(self, source: Source, written: bytes, scores: Tensor) -> list[int]:
+    def _way_out(self, source: Wordings | Source, written: bytes, scores: Tensor) -> list[int]:
         """The likeliest allowed token of the whole vocabulary, or the one that another processor forces."""
         ranked = scores.argsort(descending=True)[: int(scores.isfinite().sum())].tolist()
         return next(([token] for token in ranked if source.allows(written, self.pieces[token])), ranked[:1])

@@ -119,18 +119,15 @@ class _Viewing:
 
     def footage(self) -> list[Observation | Glimpse]:
         """The judge reads only a few captions, so any further scene is captioned once a claim is about it."""
-        if not self._distinct:
-            return []
-        places = key_frames(self._embeddings, min(MAX_CAPTIONED, self.using.max_key_frames))
+        places = self._key_places(min(MAX_CAPTIONED, self.using.max_key_frames))
         keys = [self._distinct[place] for place in places]
-        texts = caption([key.scene for key in keys], self.using.captioner, self.using.device)
+        texts = caption([key.scene for key in keys], self.using.captioner, self.using.device) if keys else []
         found: list[Observation | Glimpse] = [
             Observation("footage", text, *self._moment(key)) for key, text in zip(keys, texts, strict=True) if text
         ]
-        for place in key_frames(self._embeddings, len(self._distinct)):
-            if place not in places:
-                small = (scene := (frame := self._distinct[place]).scene).resize(shrunk(scene.size, GLIMPSE_SIDE))
-                found.append(Glimpse(*self._moment(frame), self._embeddings[place], to_jpeg(small)))
+        for place in sorted(self._ranked[len(places) :]):
+            small = (scene := (frame := self._distinct[place]).scene).resize(shrunk(scene.size, GLIMPSE_SIDE))
+            found.append(Glimpse(*self._moment(frame), self._embeddings[place], to_jpeg(small)))
         return found
 
     def screen(self) -> list[Observation | Damage]:
@@ -160,8 +157,7 @@ class _Viewing:
         return [FrameFeature(round(frame.time, 2), feature) for frame, feature in zip(frames, features, strict=True)]
 
     def pictures(self) -> list[Picture]:
-        keys = key_frames(self._embeddings, self.using.max_pictures) if self._distinct else []
-        frames = [self._distinct[key] for key in keys]
+        frames = [self._distinct[place] for place in self._key_places(self.using.max_pictures)]
         return [Picture.of(round(frame.time, 2), frame.image, frame.size) for frame in frames]
 
     def _span(self, frame: Frame) -> tuple[float, float]:
@@ -189,9 +185,15 @@ class _Viewing:
         return torch.cat([embed_images([frame.scene for frame in batch], encoder, device) for batch in batches])
 
     @cached_property
+    def _ranked(self) -> list[int]:
+        return key_frames(self._embeddings) if self._distinct else []
+
+    def _key_places(self, limit: int) -> list[int]:
+        return sorted(self._ranked[: max(1, limit)])
+
+    @property
     def _keys(self) -> list[Frame]:
-        keys = key_frames(self._embeddings, self.using.max_key_frames) if self._distinct else []
-        return [self._distinct[key] for key in keys]
+        return [self._distinct[place] for place in self._key_places(self.using.max_key_frames)]
 
 
 def distinct_frames(frames: list[Frame]) -> list[Frame]:
@@ -207,13 +209,13 @@ def distinct_frames(frames: list[Frame]) -> list[Frame]:
     return kept
 
 
-def key_frames(embeddings: torch.Tensor, limit: int) -> list[int]:
+def key_frames(embeddings: torch.Tensor) -> list[int]:
     """The most typical frame, then each time the one least like those chosen, until every scene is covered."""
     keys, covered = [int((embeddings @ embeddings.mean(0)).argmax())], torch.full((len(embeddings),), -torch.inf)
-    while len(keys) < min(limit, len(embeddings)):
+    while len(keys) < len(embeddings):
         covered = covered.maximum(embeddings @ embeddings[keys[-1]])
         covered[keys[-1]] = torch.inf
         if len(keys) >= MIN_KEY_FRAMES and covered.min() > SAME_SCENE:
             break
         keys.append(int(covered.argmin()))
-    return sorted(keys)
+    return keys

@@ -12,7 +12,7 @@ from modeling_cife.evaluation.attribution import misquoted
 from modeling_cife.evaluation.invention import invented
 from modeling_cife.evidence.case import UNNAMED_SCENE, Case
 from modeling_cife.evidence.claims import trimmed
-from modeling_cife.model.grounding import Grounded, Source, token_bytes
+from modeling_cife.model.grounding import Grounded, Input, Source, Wordings, token_bytes
 from modeling_cife.perception.observations import Clip, Observation
 from modeling_cife.runtime import pretrained
 
@@ -48,12 +48,8 @@ POST = 'Title: "Zelensky meets Müller" The speech at 0:12: "We sent 3.7 million
     ],
 )
 def test_what_the_source_allows(written, piece, allowed):
-    assert (
-        Source(POST.encode(), *([text] for text in POST.encode().split(b'"')[1::2])).allows(
-            written.encode(), piece.encode()
-        )
-        == allowed
-    )
+    read = Input(POST.encode(), *([text] for text in POST.encode().split(b'"')[1::2]))
+    assert Source(read).allows(written.encode(), piece.encode()) == allowed
 
 
 @settings(max_examples=10)
@@ -128,7 +124,7 @@ TOLD = 'The title says "bursts", but at 0:07 a speaker says: "It holds".'
     ],
 )
 def test_each_finding_is_quoted_whole_in_its_own_place_and_no_other_is_claimed(written, piece, allowed):
-    source = Source(BRIEF, [b"Dam bursts, and mayor flees"], [b"It holds"])
+    source = Wordings(Input(BRIEF, [b"Dam bursts, and mayor flees"], [b"It holds"]).wordings())
     assert source.allows(written.encode(), piece.encode()) == allowed
 
 
@@ -142,8 +138,8 @@ def test_each_finding_is_quoted_whole_in_its_own_place_and_no_other_is_claimed(w
 def test_whatever_the_decoder_is_taught_is_allowed(point, parts, seen):
     example = constructed(Case("Dam bursts", Clip(), [Observation(*seen)]), point, {Part.WRONG: "Dam"} | parts)
     row, size = CifeProcessor().encode(example.case), len(pretrained.load_tokenizer(pretrained.BART))
-    source = Source.of(row["input_ids"].tolist(), row["segment_ids"].tolist(), token_bytes(pretrained.BART, size))
-    assert source.wordings[0].decode() == example.explanation
+    read = Input.of(row["input_ids"].tolist(), row["segment_ids"].tolist(), token_bytes(pretrained.BART, size))
+    assert read.wordings()[0] == example.explanation
 
 
 @pytest.mark.parametrize(

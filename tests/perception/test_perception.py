@@ -66,7 +66,7 @@ def test_a_cut_off_caption_loses_its_last_clause():
 
 
 def test_key_frames_cover_a_brief_other_scene():
-    assert {20, 0} <= set(keys := key_frames(torch.eye(2)[[0] * 20 + [1] + [0] * 20], limit=8))
+    assert {20, 0} <= set(keys := key_frames(torch.eye(2)[[0] * 20 + [1] + [0] * 20]))
     assert len(keys) == 3
 
 
