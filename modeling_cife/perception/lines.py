@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from ..runtime.onnx_runtime import load_onnxruntime
 from .painting import shrunk
 
 MIN_CONFIDENCE = 0.9
@@ -103,5 +104,6 @@ def _read(picture: np.ndarray, corners: np.ndarray) -> tuple[str, float]:
 def _engine() -> Any:
     from rapidocr import RapidOCR  # It imports OpenCV, which a post given as text does not need.
 
+    load_onnxruntime()
     params = {"Global.log_level": "critical", "Global.use_cls": False, "Global.use_rec": False}
     return RapidOCR(params=params | {"Det.limit_side_len": 360, "EngineConfig.onnxruntime.intra_op_num_threads": 1})
