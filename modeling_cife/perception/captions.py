@@ -15,7 +15,8 @@ MAX_TOKENS = 36
 
 @torch.no_grad()
 def caption(images: list[Image.Image], name: str, device: str) -> list[str]:
-    model, processor = load_model(AutoModelForImageTextToText, name, device), load_preprocessor(name, AutoProcessor)
+    model = load_model(AutoModelForImageTextToText, name, device, may_round=True)
+    processor = load_preprocessor(name, AutoProcessor)
     message = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": PROMPT}]}
     prompts = [processor.apply_chat_template([message], add_generation_prompt=True)] * len(images)
     inputs = processor(

@@ -9,6 +9,8 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import repeat_kv
 from transformers.masking_utils import eager_mask
 
+from .products import BLOCK, LARGEST, product, rotated
+
 ATTENTION = "cife_cached"
 SCORES_IN_CACHE = 2**20
 MIN_SCORES = 1000
@@ -16,35 +18,42 @@ MIN_WEIGHTS = 200_000
 MIN_VOCABULARY = 10_000
 MIN_ONEDNN_WIDTH = 256  # below it, the call costs more than it saves
 WEIGHTS_AT_ONCE = 2**22  # a larger copy is asked of the system anew each time, which takes longer than using it
-HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
+HAS_ONEDNN = IS_X86 and torch.backends.mkldnn.is_available()
 
 
-def in_8_bits(model: nn.Module) -> dict[str, Tensor]:
+def linear_form(dtype: torch.dtype, may_round: bool) -> type["Int8Linear"]:
+    """The fastest for a model that computes in `dtype`, and that may or may not round its inputs to 8 bits."""
+    return RotatedLinear if may_round and IS_X86 and dtype == torch.float32 else Int8Linear
+
+
+def in_8_bits(model: nn.Module, form: type["Int8Linear"]) -> dict[str, Tensor]:
     """The `integers` and `scales` of each large layer."""
     weights = {}
     for name, layer in model.named_modules():
-        is_linear = type(layer) is nn.Linear and layer.weight.numel() >= MIN_WEIGHTS and not layer.in_features % 32
-        if is_linear or (type(layer) is nn.Embedding and layer.num_embeddings >= MIN_VOCABULARY):
-            weights[f"{name}.integers"], weights[f"{name}.scales"] = quantized(layer.weight)  # type: ignore[arg-type]
+        if type(layer) is nn.Linear and layer.weight.numel() >= MIN_WEIGHTS and not layer.in_features % BLOCK:
+            weights[f"{name}.integers"], weights[f"{name}.scales"] = form.convert(layer.weight)
+        elif type(layer) is nn.Embedding and layer.num_embeddings >= MIN_VOCABULARY:
+            weights[f"{name}.integers"], weights[f"{name}.scales"] = quantized(layer.weight)
     return weights
 
 
-def quantized(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """A scale for each row. Activations are not rounded, which would cost accuracy for little more speed."""
+def quantized(weight: Tensor, largest: int = 127) -> tuple[Tensor, Tensor]:
+    """A scale for each row."""
     integers, scales = torch.empty(weight.shape, dtype=torch.int8), torch.empty(len(weight), dtype=torch.bfloat16)
     for rows, own_scales, own_integers in zip(*(t.split(512) for t in (weight, scales, integers)), strict=True):
-        own_scales.copy_(rows.float().abs().amax(1).clamp(min=1e-8) / 127)
-        own_integers.copy_((rows.float() / own_scales[:, None]).round_().clamp_(-127, 127))
+        own_scales.copy_(rows.float().abs().amax(1).clamp(min=1e-8) / largest)
+        own_integers.copy_((rows.float() / own_scales[:, None]).round_().clamp_(-largest, largest))
     return integers, scales
 
 
-def shrink(model: Any, dtype: torch.dtype, weights: dict[str, Tensor]) -> Any:
+def shrink(model: Any, dtype: torch.dtype, form: type["Int8Linear"], weights: dict[str, Tensor]) -> Any:
     """Have a frozen model compute in `dtype`, with the `weights` from `in_8_bits` in place of its own."""
     if dtype == torch.bfloat16 and model.config._attn_implementation == "sdpa":
         model.set_attn_implementation(ATTENTION)
     for name, layer in list(model.named_modules()):
         if f"{name}.integers" in weights:
-            kind = Int8Linear if isinstance(layer, nn.Linear) else Int8Embedding
+            kind = form if isinstance(layer, nn.Linear) else Int8Embedding
             model.set_submodule(name, kind(layer, weights[f"{name}.integers"], weights[f"{name}.scales"].to(dtype)))
     rest = model.state_dict().items()  # copies let go of the mapped file
     model.load_state_dict(
@@ -85,13 +94,32 @@ class _Int8(nn.Module):
 
 
 class Int8Linear(_Int8):
-    """The outputs are scaled, and not the weights, which are more."""
+    """The weights are widened for each call. The outputs are scaled, and not the weights, which are more."""
+
+    convert = staticmethod(quantized)
 
     def forward(self, inputs: Tensor) -> Tensor:
         blocks = self.integers.split(WEIGHTS_AT_ONCE // inputs.shape[-1])
         parts = [linear(inputs, block.to(self.scales.dtype), None) for block in blocks]
         outputs = parts[0] if len(parts) == 1 else torch.cat(parts, -1)
         return outputs * self.scales if self.bias is None else self.bias.addcmul(outputs, self.scales)
+
+
+class RotatedLinear(Int8Linear):
+    """Its `integers` are (inputs, outputs), as `product` takes them. It passes on no gradient."""
+
+    @staticmethod
+    def convert(weight: Tensor) -> tuple[Tensor, Tensor]:
+        integers, scales = quantized(rotated(weight.float()), LARGEST)
+        return integers.T.contiguous(), scales
+
+    @property
+    def weight(self) -> Tensor:
+        return rotated(self.integers.T * self.scales[:, None])
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        bias = torch.zeros_like(self.scales) if self.bias is None else self.bias
+        return product(inputs.float(), self.integers, self.scales, bias)
 
 
 class Int8Embedding(_Int8):

@@ -21,7 +21,7 @@ from transformers.utils import logging
 from ..core.errors import ModelError
 from .converted import converted
 from .hardware import fastest_dtype
-from .kernels import in_8_bits, shrink, use_onednn
+from .kernels import in_8_bits, linear_form, shrink, use_onednn
 
 BART = "facebook/bart-base@aadd2ab0ae0c8268c7c9693540e9904811f36177"
 DETR = "facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
@@ -111,8 +111,13 @@ def _whole(loaded: Any, name: str) -> Any:
 
 
 @cache
-def load_model(auto_class: Any, name: str, device: str, dtype: torch.dtype | None = None) -> Any:
-    """A frozen model, shared by everything in the process. With no `dtype`, it takes the device's fastest form."""
+def load_model(
+    auto_class: Any, name: str, device: str, dtype: torch.dtype | None = None, may_round: bool = False
+) -> Any:
+    """A frozen model, shared by everything in the process. With no `dtype`, it takes the device's fastest form.
+
+    The models of pictures `may_round` their inputs. The judge and the recogniser would gain little, and lose accuracy.
+    """
     is_shrunk = dtype is None and torch.device(device).type == "cpu"
     model = fetch(auto_class, name, dtype="auto" if is_shrunk else dtype or fastest_dtype(device), use_safetensors=True)
     model = model.requires_grad_(False).to(device)
@@ -122,11 +127,10 @@ def load_model(auto_class: Any, name: str, device: str, dtype: torch.dtype | Non
     if not is_shrunk:
         use_onednn(model)
         return model
-    convert = partial(in_8_bits, model)
-    weights = (
-        converted(f"{auto_class.__name__} {name}", convert) if COMMIT.fullmatch(name.partition("@")[2]) else convert()
-    )
-    return quiet()(shrink)(model, fastest_dtype(device), weights)
+    form = linear_form(dtype := fastest_dtype(device), may_round)
+    convert, is_pinned = partial(in_8_bits, model, form), COMMIT.fullmatch(name.partition("@")[2])
+    weights = converted(f"{auto_class.__name__} {name} {form.__name__}", convert) if is_pinned else convert()
+    return quiet()(shrink)(model, dtype, form, weights)
 
 
 @cache

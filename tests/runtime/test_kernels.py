@@ -4,10 +4,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from torch import nn
 
 from modeling_cife.model import judge
-from modeling_cife.runtime import converted, kernels, pretrained
+from modeling_cife.perception import embeddings
+from modeling_cife.runtime import converted, kernels, pretrained, products
 
 
 @pytest.mark.parametrize("cache", [1, 3000, 2**20])
@@ -36,6 +38,42 @@ def test_8_bit_weights_are_within_a_percent(dtype, tokens, at_once, monkeypatch)
             inputs.to(dtype) if inputs.is_floating_point() else inputs
         )
         assert (small - exact).norm() < 0.01 * exact.norm()
+
+
+def rotated_form(layer):
+    integers, scales = kernels.RotatedLinear.convert(layer.requires_grad_(False).weight)
+    return kernels.RotatedLinear(layer, integers, scales.float())
+
+
+@given(st.integers(0, 99), st.integers(1, 9), st.sampled_from([1, 100]), st.booleans())
+def test_rounded_inputs_keep_each_token_accurate_whatever_its_size_and_its_outliers(seed, tokens, outlier, bias):
+    torch.manual_seed(seed)
+    layer, inputs = nn.Linear(128, 200, bias), torch.randn(2, tokens, 128) * 10 ** (6 * torch.rand(2, tokens, 1) - 3)
+    inputs[..., seed] *= outlier
+    exact, small = layer(inputs), rotated_form(layer)
+    assert ((small(inputs) - exact).norm(dim=-1) < 0.025 * exact.norm(dim=-1)).all()
+    torch.testing.assert_close(small(0 * inputs), layer(0 * inputs))
+
+
+def test_the_largest_integers_do_not_overflow():
+    integers = torch.full((64, 3), products.LARGEST, dtype=torch.int8)
+    outputs = products.product(products.rotated(torch.ones(5, 64)), integers, torch.ones(3), torch.zeros(3))
+    torch.testing.assert_close(outputs, torch.full((5, 3), 64.0 * products.LARGEST))
+
+
+def test_a_rotated_layer_has_the_weight_of_the_plain_one():
+    torch.manual_seed(0)
+    layer = nn.Linear(128, 70)
+    assert (rotated_form(layer).weight - layer.weight).norm() < 0.01 * layer.weight.norm()
+
+
+def test_rounded_inputs_leave_a_pictures_embedding_as_it_was(monkeypatch):
+    monkeypatch.setattr(pretrained, "fastest_dtype", lambda _: torch.float32)
+    pictures, found = [Image.radial_gradient("L").convert("RGB")], []
+    for load in (pretrained.load_model.__wrapped__, lambda *args, **_: pretrained.fetch(*args[:2])):
+        monkeypatch.setattr(embeddings, "load_model", load)
+        found += embeddings.embed_images(pictures, pretrained.SIGLIP)
+    assert found[0] @ found[1] > 0.99
 
 
 def test_a_processor_without_bfloat16_gets_the_same_reading(starter, monkeypatch):
