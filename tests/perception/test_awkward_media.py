@@ -174,7 +174,7 @@ def test_a_claim_is_looked_for_in_shots_that_have_no_caption(starter, tmp_path):
     shots[5] = np.asarray(read_media(SAMPLE).frames[0].image.resize((320, 180)))
     path = write_video(tmp_path / "a.mp4", [shot for shot in shots for _ in range(8)])
     clip = Perceiver(max_key_frames=1, max_frames=4)(path, skip=["screen", "regions"])
-    (result,) = verdict_on(starter, [starter.processor.examine("A rocket stands on its launch pad", clip)])
+    (result,) = verdict_on(starter, [starter.processor.examine("A rocket launch site at night", clip)])
     assert [(claim["status"], claim["evidence"][0]["start"]) for claim in result["claims"]] == [("supported", 5)]
 
 
