@@ -96,7 +96,9 @@ class _Int8(nn.Module):
 class Int8Linear(_Int8):
     """The weights are widened for each call. The outputs are scaled, and not the weights, which are more."""
 
-    convert = staticmethod(quantized)
+    @staticmethod
+    def convert(weight: Tensor) -> tuple[Tensor, Tensor]:
+        return quantized(weight)
 
     def forward(self, inputs: Tensor) -> Tensor:
         blocks = self.integers.split(WEIGHTS_AT_ONCE // inputs.shape[-1])
