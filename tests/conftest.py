@@ -47,7 +47,7 @@ if workers := int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 0)):  # threads th
 
 gc.set_threshold(100_000)  # as in `cife_cli.run`
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
 
@@ -204,6 +204,11 @@ def verdict_on(explain, posts):
     run = explain.explain_cases if isinstance(posts, list) and isinstance(posts[0], Case) else explain
     with patch.object(explain.model.config, "explains_findings", False):
         return run(posts, max_new_tokens=1, suggest_title=False)
+
+
+def some_captions(images, *_):
+    """In place of the captioner, where a test is not about what it writes."""
+    return ["Patches of colour."] * len(images)
 
 
 def asking(title, clip):

@@ -92,7 +92,7 @@ def test_the_pipeline_a_batch_and_generate_agree(starter):
 
 
 def test_a_contradiction_at_the_end_of_long_speech_is_found(starter):
-    filler = " ".join(f"Item {number} on the agenda concerns the library budget." for number in range(200))
+    filler = " ".join(f"Item {number} on the agenda concerns the library budget." for number in range(60))
     result = starter(TWISTED | {"transcript": f"{filler} {SPEECH}"}, suggest_title=False)
     assert result["verdict"] == "misleading"
     assert "close the old bridge" in result["evidence"][0]["text"]

@@ -20,6 +20,7 @@ MIN_ONEDNN_WIDTH = 256  # below it, the call costs more than it saves
 WEIGHTS_AT_ONCE = 2**22  # a larger copy is asked of the system anew each time, which takes longer than using it
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 HAS_ONEDNN = IS_X86 and torch.backends.mkldnn.is_available()
+HAS_AVX512 = torch.cpu.get_capabilities().get("avx512_f", False)
 
 
 def linear_form(dtype: torch.dtype, may_round: bool) -> type["Int8Linear"]:
@@ -70,9 +71,10 @@ def use_onednn(model: nn.Module) -> None:
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    """On AMD processors, oneDNN takes half the time of the library that torch calls for float32."""
+    """On AMD processors, oneDNN beats the library that torch calls for float32, except on one core with AVX2."""
+    is_faster = HAS_ONEDNN and (HAS_AVX512 or torch.get_num_threads() > 1)
     is_plain = not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")) and type(weight.data) is Tensor
-    if HAS_ONEDNN and is_plain and inputs.is_cpu and inputs.numel() and inputs.dtype == weight.dtype == torch.float32:
+    if is_faster and is_plain and inputs.is_cpu and inputs.numel() and inputs.dtype == weight.dtype == torch.float32:
         rows = inputs.reshape(-1, inputs.shape[-1]).to_mkldnn()
         return nn.functional.linear(rows, weight, bias).to_dense().view(*inputs.shape[:-1], -1)
     return nn.functional.linear(inputs, weight, bias)

@@ -2,11 +2,12 @@
 
 import shutil
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
-from conftest import SAMPLE, arguments, fake_row, write_fakeve, write_video
+from conftest import SAMPLE, arguments, fake_row, some_captions, write_fakeve, write_video
 from safetensors.torch import save_file
 from warm import fork_joblib
 
@@ -68,7 +69,8 @@ def prepared(shared, tmp_path_factory):
     (root / "videos" / "c.mp4").write_text("not a video")
     write_fakeve(root, [fake_row(name) for name in "abcd"])
     command = ["prepare", str(root), "--videos", str(root / "videos"), "--cache", str(root / "cache")]
-    assert main([*command, "--workers=1"]) == 1
+    with patch.object(perceiver, "caption", some_captions):
+        assert main([*command, "--workers=1"]) == 1
     return root, command
 
 

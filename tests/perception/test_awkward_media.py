@@ -9,7 +9,7 @@ import pytest
 import torch
 from av.stream import Disposition
 from av.video.reformatter import ColorPrimaries, ColorTrc
-from conftest import SAMPLE, verdict_on, write_video
+from conftest import SAMPLE, some_captions, verdict_on, write_video
 from PIL import Image, ImageDraw
 
 from modeling_cife import InputError
@@ -169,7 +169,8 @@ def test_four_scenes_are_captioned_and_the_rest_kept_as_glimpses(tmp_path, monke
     assert (len(clip.footage), len({seen.start for seen in clip.footage + clip.glimpses})) == (4, 9)
 
 
-def test_a_claim_is_looked_for_in_shots_that_have_no_caption(starter, tmp_path):
+def test_a_claim_is_looked_for_in_shots_that_have_no_caption(starter, tmp_path, monkeypatch):
+    monkeypatch.setattr(perceiver, "caption", some_captions)  # for the key frame alone
     shots = [scene(seed, (320, 180)) for seed in range(6)]
     shots[5] = np.asarray(read_media(SAMPLE).frames[0].image.resize((320, 180)))
     path = write_video(tmp_path / "a.mp4", [shot for shot in shots for _ in range(8)])
@@ -220,6 +221,7 @@ def test_a_post_whose_speech_was_lost_is_neither_cleared_nor_called_unrelated(st
         (TITLE, "Chef wins the national baking contest with a lemon cake"),
     )
     clips = clip, *(replace(clip, damage=[Damage(part, 9, 14, False)]) for part in ("speech", "sound"))
+    clips = (replace(own, screen=[], footage=own.footage[:1]) for own in clips)  # which is less for the judge to read
     whole, *partial = (verdict_on(starter, [starter.processor.examine(t, own) for t in titles]) for own in clips)
     assert [result["verdict"] for result in whole] == ["consistent", "misleading"]
     for results in partial:

@@ -40,6 +40,15 @@ def test_8_bit_weights_are_within_a_percent(dtype, tokens, at_once, monkeypatch)
         assert (small - exact).norm() < 0.01 * exact.norm()
 
 
+@pytest.mark.skipif(not kernels.HAS_ONEDNN, reason="needs oneDNN on x86")
+@torch.no_grad()
+def test_onednn_gives_the_plain_product(monkeypatch):
+    monkeypatch.setattr(kernels, "HAS_AVX512", True)
+    torch.manual_seed(0)
+    layer, inputs = nn.Linear(64, 70), torch.randn(2, 3, 64)
+    torch.testing.assert_close(kernels.linear(inputs, layer.weight, layer.bias), layer(inputs))
+
+
 def rotated_form(layer):
     integers, scales = kernels.RotatedLinear.convert(layer.requires_grad_(False).weight)
     return kernels.RotatedLinear(layer, integers, scales.float())
