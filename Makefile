@@ -14,6 +14,9 @@ demo: .venv/installed
 test: .venv/installed
 	$(MAKE) --jobs 2 lint pytest
 
+# Without these, glibc gives each large tensor's pages back, and the next one faults them in again.
+pytest: export MALLOC_MMAP_THRESHOLD_ = 1000000000
+pytest: export MALLOC_TRIM_THRESHOLD_ = 2000000000
 pytest: .venv/installed
 	"$(BIN)/pytest" --numprocesses 2 --dist worksteal
 

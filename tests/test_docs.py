@@ -41,7 +41,7 @@ def test_the_starter_is_fine_tuned_as_its_page_says(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for language, block in re.findall(r"```(\w*)\n(.*?)```", (ROOT / "docs" / "fine-tuning.md").read_text(), re.DOTALL):
-        exec(block, names) if language else run_example("train.py", *block.split()[2:], "--num_train_epochs", 1)
+        exec(block, names) if language else run_example("train.py", *block.split()[2:])
     before, after = (load_file(folder / "model.safetensors") for folder in (STARTER, tmp_path / "our-model"))
     changed = {key.split(".")[0] for key, value in before.items() if not torch.equal(value.to(after[key]), after[key])}
     assert {"judge", "backbone"} < changed

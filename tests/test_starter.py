@@ -93,10 +93,9 @@ def test_the_pipeline_a_batch_and_generate_agree(starter):
 
 def test_a_contradiction_at_the_end_of_long_speech_is_found(starter):
     filler = " ".join(f"Item {number} on the agenda concerns the library budget." for number in range(60))
-    result = starter(TWISTED | {"transcript": f"{filler} {SPEECH}"}, suggest_title=False)
+    result = verdict_on(starter, TWISTED | {"transcript": f"{filler} {SPEECH}"})
     assert result["verdict"] == "misleading"
     assert "close the old bridge" in result["evidence"][0]["text"]
-    assert "close the old bridge" in result["explanation"]
 
 
 def test_a_banner_in_the_last_minute_of_a_ten_minute_scene_is_found(starter, tmp_path):

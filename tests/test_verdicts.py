@@ -86,8 +86,8 @@ def test_a_title_that_claims_nothing_is_unsure(check, title):
 @pytest.mark.parametrize(
     "title", ["Président François Lefèvre names centrist Gérard Moulin as new envoy", "Rush hour at Shinjuku"]
 )
-def test_foreign_names_do_not_make_a_title_foreign(check, title):
-    assert check(title)["reason"] != "not_understood"
+def test_foreign_names_do_not_keep_a_title_from_the_judge(starter, title):
+    assert starter.processor.examine(title, Clip.from_text("The envoy took the train.")).abstain is None
 
 
 def test_a_description_adds_to_what_is_seen(check):

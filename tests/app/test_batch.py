@@ -170,12 +170,12 @@ def test_two_runs_cannot_share_a_file(run, tmp_path, capsys):
 
 @pytest.mark.processes
 def test_two_machines_share_a_list(tmp_path):
-    (posts := tmp_path / "posts.tsv").write_text("title\ttranscript\n" + f"Bridge reopens today\t{SPEECH}\n" * 3)
+    (posts := tmp_path / "posts.tsv").write_text("title\ttranscript\n" + f"Bridge stays closed\t{SPEECH}\n" * 3)
     cife, reports = script(tmp_path, "from cife_cli import main; sys.exit(main())"), tmp_path / "reports"
     printed = launch(
         2, cife, "batch", posts, "--output", tmp_path / "out.jsonl", "--reports", reports, "--device", "cpu"
     )
-    assert "3 posts: 3 misleading" in printed
+    assert "3 posts: 0 misleading, 0 unsure, 3 consistent" in printed
     assert len(list(reports.iterdir())) == 4
     assert [row["id"] for row in records(tmp_path / "out.jsonl")] == ["1", "2", "3"]
 

@@ -11,6 +11,7 @@ from av.stream import Disposition
 from av.video.reformatter import ColorPrimaries, ColorTrc
 from conftest import SAMPLE, some_captions, verdict_on, write_video
 from PIL import Image, ImageDraw
+from systems import samples
 
 from modeling_cife import InputError
 from modeling_cife.evidence.losses import warnings
@@ -197,7 +198,7 @@ def test_a_photo_is_checked(starter, tmp_path):
 
 
 def test_speech_in_a_second_language_is_heard_or_reported(shared, voice):
-    persian = read_media(shared / "posts" / "47.mp4").audio
+    persian = samples(shared / "posts" / "47.mp4")
     start = round(max(find_voices(persian), key=lambda span: span[1] - span[0])[0] * SAMPLE_RATE)
     found = transcribe(np.concatenate([persian[start:][: 6 * SAMPLE_RATE], voice]), pretrained.WHISPER, "cpu")
     assert found[0].end < 7
@@ -205,7 +206,7 @@ def test_speech_in_a_second_language_is_heard_or_reported(shared, voice):
 
 
 def test_a_language_that_it_is_too_small_for_gives_no_made_up_words(shared):
-    found = transcribe(read_media(shared / "posts" / "49.mp4").audio[: 20 * SAMPLE_RATE], pretrained.WHISPER, "cpu")
+    found = transcribe(samples(shared / "posts" / "49.mp4")[: 20 * SAMPLE_RATE], pretrained.WHISPER, "cpu")
     assert {(type(item), item.language) for item in found} == {(Damage, "fa")}
 
 
