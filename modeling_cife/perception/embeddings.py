@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import torch
 from PIL import Image
@@ -32,7 +33,7 @@ def embed_sentences(texts: Sequence[str], name: str, device: str = "cpu") -> tor
 @torch.no_grad()
 def embed_images(images: Sequence[Image.Image], name: str, device: str = "cpu") -> torch.Tensor:
     """By a timm model, or by the picture side of a model of pictures and text."""
-    model, processor = load_model(AutoModel, name, device, may_round=True), load_preprocessor(name, AutoImageProcessor)
+    model, processor = _image_encoder(name, device), load_preprocessor(name, AutoImageProcessor)
     pixels = processor(list(images), return_tensors="pt").pixel_values.to(model.dtype)
     embed = getattr(model, "get_image_features", model)
     features = [embed(batch.to(device)).pooler_output.cpu() for batch in pixels.split(BATCH_SIZE)]
@@ -48,6 +49,10 @@ def embed_for_images(texts: Sequence[str], name: str, device: str = "cpu") -> to
 @torch.no_grad()
 def _for_images(text: str, name: str, device: str) -> torch.Tensor:
     """Each title that is tried on a clip needs its passages again. SigLIP was trained on text padded to 64 tokens."""
-    model, tokenizer = load_model(AutoModel, name, device, may_round=True), load_preprocessor(name)
+    model, tokenizer = _image_encoder(name, device), load_preprocessor(name)
     ids = tokenizer([text], padding="max_length", truncation=True, max_length=64, return_tensors="pt").input_ids
     return normalize(model.get_text_features(ids.to(device)).pooler_output.cpu().float(), dim=-1)
+
+
+def _image_encoder(name: str, device: str) -> Any:
+    return load_model(AutoModel, name, device, may_round=True)

@@ -112,6 +112,10 @@ class Int8Linear(_Int8):
 class RotatedLinear(Int8Linear):
     """Its `integers` are (inputs, outputs), as `product` takes them. It passes on no gradient."""
 
+    def __init__(self, layer: nn.Module, integers: Tensor, scales: Tensor) -> None:
+        super().__init__(layer, integers, scales)
+        self.no_bias = torch.zeros_like(scales)
+
     @staticmethod
     def convert(weight: Tensor) -> tuple[Tensor, Tensor]:
         integers, scales = quantized(rotated(weight.float()), LARGEST)
@@ -122,8 +126,7 @@ class RotatedLinear(Int8Linear):
         return rotated(self.integers.T * self.scales[:, None])
 
     def forward(self, inputs: Tensor) -> Tensor:
-        bias = torch.zeros_like(self.scales) if self.bias is None else self.bias
-        return product(inputs.float(), self.integers, self.scales, bias)
+        return product(inputs.float(), self.integers, self.scales, self.no_bias if self.bias is None else self.bias)
 
 
 class Int8Embedding(_Int8):

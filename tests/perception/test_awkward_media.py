@@ -163,7 +163,7 @@ def test_every_shot_keeps_a_frame_or_the_result_says_so(tmp_path, monkeypatch):
 
 
 def test_four_scenes_are_captioned_and_the_rest_kept_as_glimpses(tmp_path, monkeypatch):
-    monkeypatch.setattr(perceiver, "caption", lambda images, *_: ["A scene."] * len(images))
+    monkeypatch.setattr(perceiver, "caption", some_captions)
     monkeypatch.setattr(perceiver, "embed_images", lambda images, *_: torch.eye(len(images)))
     path = write_video(tmp_path / "a.mp4", [scene(seed) for seed in range(9) for _ in range(4)])
     clip = Perceiver()(path, skip=SENSES.keys() - {"footage"})
