@@ -6,7 +6,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 endif
 
-.PHONY: demo test pytest lint starter judge multilingual
+.PHONY: demo test pytest lint starter judge multilingual edges
 
 demo: .venv/installed
 	"$(BIN)/cife" explain examples/sample.mp4 --title "Rocket launch goes ahead on schedule in calm weather"
@@ -45,6 +45,10 @@ judge: .venv/installed
 multilingual: .venv/installed
 	$(TRAIN) --config starter --judge_only --multilingual_judge --judge_epochs 2
 	$(KEEP)
+
+# The heads that tell a suggested title from a stump.
+edges: .venv/installed
+	"$(BIN)/python" -c "from modeling_cife.training.edges import fit_edges; print('AUC of each head:', fit_edges())"
 
 .venv/installed: setup.py
 	$(PYTHON) -m venv .venv

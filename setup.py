@@ -34,7 +34,7 @@ setup(
     packages=find_packages(include=["modeling_cife*"]),
     py_modules=["cife_cli"],
     package_data={
-        "modeling_cife": ["py.typed", "*/templates/*", "starter/*", "training/*.jsonl"],
+        "modeling_cife": ["py.typed", "*/templates/*", "starter/*", "evidence/*.safetensors", "training/*.jsonl"],
         "modeling_cife.data": ["*.json", "*.txt"],
         "modeling_cife.data.languages": ["*.json", "*.txt"],
     },

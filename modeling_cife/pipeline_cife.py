@@ -19,7 +19,7 @@ from .evidence.findings import Answer, Outcome, as_evidence
 from .evidence.history import TracedCase, trace
 from .evidence.losses import notice, warnings
 from .evidence.retelling import retold
-from .evidence.suggestions import less_unsupported, with_correction
+from .evidence.suggestions import suggest
 from .hub.sharing import Shareable
 from .model.briefing import Choice
 from .perception.observations import Clip, Region
@@ -29,7 +29,6 @@ from .provenance import Archive
 from .runtime.hardware import best_batch_size, fastest_dtype
 
 MAX_EVIDENCE = 5
-CUTS_TRIED = 1  # after the first change
 
 
 class CifePipeline(Shareable, Pipeline):
@@ -204,22 +203,11 @@ class CifePipeline(Shareable, Pipeline):
         ]
 
     def _suggestion(self, case: Case, answers: list[Answer], choice: Choice) -> str | None:
-        """The wrong words corrected, or else cut out with whatever the video lacks. The judge must then clear it."""
         if not answers or choice.point not in (Point.CONTRADICTED, Point.MISSING) or self.model.config.use_reader:
             return None
         claim, words = choice.runs.get(Part.WRONG, (0, range(0)))
         wrong = case.questions[claim].claim.words[words.start : words.stop]
-        for title in (
-            choice.correction and with_correction(case.title, wrong, choice.correction),
-            less_unsupported(case.title, answers),
-        ):
-            for _ in range(CUTS_TRIED + 1):
-                if not title:
-                    break
-                if (opinion := self._opinion(title, case.clip)).verdict == Verdict.CONSISTENT:
-                    return title
-                title = less_unsupported(title, opinion.answers)
-        return None
+        return suggest(case, answers, wrong, choice.correction, self._opinion, str(self.device))
 
     def _charges(self, case: Case) -> list[Charge]:
         return find_charges(case, self._opinion) if isinstance(case, TracedCase) else []

@@ -59,6 +59,12 @@ def test_a_wrong_word_is_named_with_what_the_video_has_instead(starter):
     assert result["suggested_title"] == "Council votes to close the old bridge for two years"
 
 
+def test_a_corrected_title_loses_what_the_video_lacks(starter):
+    title = "Angry traders block streets as council votes to close the old bridge for ten years"
+    suggested = starter({"title": title, "transcript": SPEECH})["suggested_title"]
+    assert suggested == "Council votes to close the old bridge for two years"
+
+
 def test_a_half_truth_is_told_apart_and_its_true_half_suggested(starter):
     result = starter({"title": f"{FITTING['title']}, and the mayor resigns in protest", "transcript": SPEECH})
     holds, _, lacks = re.findall(r'"([^"]*)"', result["explanation"])

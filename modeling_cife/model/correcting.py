@@ -38,8 +38,9 @@ def corrected(
     correction = completed(wrong, correction, passage)
     ids = load_preprocessor(config.judge_model)(correction.translate(NO_MARKUP), add_special_tokens=False).input_ids
     tokens = replace_words([post[name][claim] for name in CLAIM_TOKENS], words, ids)
-    shares = judge.read([part[None, None] for part in tokens], post["objects"][None]).findings[0]
-    if shares[0, Finding.CONTRADICTED] >= config.doubted_above:
+    read = judge.read([part[None, None] for part in tokens], post["objects"][None])
+    shares, is_marked = read.findings[0], 2 * read.words[0, 0, words.start] > 1
+    if is_marked or shares[0, Finding.CONTRADICTED] >= config.doubted_above:
         return choice
     said = find_words(correction.removesuffix(POSSESSIVE), passage)
     instead = tokenizer(f" {said[0]}", add_special_tokens=False).input_ids if said else []
