@@ -6,7 +6,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 endif
 
-.PHONY: demo test pytest lint starter judge multilingual edges
+.PHONY: demo test pytest lint starter judge multilingual cutter
 
 demo: .venv/installed
 	"$(BIN)/cife" explain examples/sample.mp4 --title "Rocket launch goes ahead on schedule in calm weather"
@@ -46,9 +46,9 @@ multilingual: .venv/installed
 	$(TRAIN) --config starter --judge_only --multilingual_judge --judge_epochs 2
 	$(KEEP)
 
-# The heads that tell a suggested title from a stump.
-edges: .venv/installed
-	"$(BIN)/python" -c "from modeling_cife.training.edges import fit_edges; print('AUC of each head:', fit_edges())"
+# The network that says where a suggested title can be cut.
+cutter: .venv/installed
+	"$(BIN)/python" -c "from modeling_cife.training.cutter import train_cutter; print('Precision, recall:', train_cutter())"
 
 .venv/installed: setup.py
 	$(PYTHON) -m venv .venv

@@ -30,8 +30,10 @@ from transformers import (
 )
 
 from modeling_cife import TASK, CifeConfig, CifeForExplanationGeneration, CifePipeline, CifeProcessor
+from modeling_cife.core.labels import Finding
 from modeling_cife.evidence.case import Case, Question
 from modeling_cife.evidence.claims import find_claims
+from modeling_cife.evidence.findings import Answer, Outcome
 from modeling_cife.perception import store
 from modeling_cife.perception.observations import Clip, FrameFeature, Picture, Region
 from modeling_cife.runtime import pretrained
@@ -209,6 +211,16 @@ def verdict_on(explain, posts):
 def some_captions(images, *_):
     """In place of the captioner, where a test is not about what it writes."""
     return ["Patches of colour."] * len(images)
+
+
+def answers(title, finding, *wrong, rest=Finding.SUPPORTED):
+    """Every sentence and clause without a `wrong` word has the finding `rest`."""
+    found = []
+    for question in asking(title, Clip()).questions:
+        words = {word for word in question.claim.words if word.text in wrong}
+        in_rest = {word for clause in question.claim.clause_words if words.isdisjoint(clause) for word in clause}
+        found.append(Answer(question, Outcome(finding, []), Outcome(rest, []), in_rest, words, 0.8))
+    return found
 
 
 def asking(title, clip):

@@ -39,6 +39,7 @@ SENTENCE_END = re.compile(r"""[.!?…\uff01\uff1f\u3002\u0964\u061f\u06d4]["”\
 ABBREVIATION = re.compile(
     r"\W*((\w\.)+|(Dr|Mr|Mrs|Ms|St|Ft|Mt|Jr|Sr|vs|v|No|Gov|Sen|Rep|Gen|Lt|Col|Sgt|Prof|Inc|Jan|Feb|Aug|Sept|Oct|Nov|Dec)\.)"
 )
+JOINTS = ",;:\u2013\u2014\u060c\u061b\uff0c\uff1a\uff1b"
 JOINS_CLAUSES = {"but", "after", "because", "while", "before", "then", "despite", "when"}
 JOINS_NAMES_TOO = {"and", "as"}
 CAMEL_CASE = re.compile(r"(?<=[a-z])(?<!Mc)(?=[A-Z\d])|(?<=[A-Z\d])(?=[A-Z][a-z]{2})|_")
@@ -92,7 +93,7 @@ class Claim:
         for index, (before, word) in enumerate(pairwise(self.words), 1):
             rest, lower = self.words[index:], word.text.lower()
             is_joint = (
-                before.text[-1] in ",;:\u2013\u2014\u060c\u061b\uff0c\uff1a\uff1b"
+                before.text[-1] in JOINTS
                 or SENTENCE_END.search(before.text) is not None
                 or lower in JOINS_CLAUSES
                 or (lower in JOINS_NAMES_TOO and rest[1:] and (rest[1].text.islower() or word.text != lower))
