@@ -32,6 +32,7 @@ from .model.verdict import Judgement, Scales, no_verdict
 from .runtime.pretrained import load_tokenizer
 
 TOKENS_PER_CATEGORY = 4
+PROPOSALS = 5  # of a correction
 
 
 @dataclass
@@ -55,6 +56,7 @@ class CifeOutput(ModelOutput):
     findings: Tensor | None = None
     word_scores: Tensor | None = None
     passage_scores: Tensor | None = None
+    instead_scores: Tensor | None = None
     wrong: Tensor | None = None
     in_rest: Tensor | None = None
     rest_findings: Tensor | None = None
@@ -235,7 +237,7 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
         reading, choices = self._judge(post, objects)
         if any(can_correct := self._can_correct(post, choices)):
             shown = {name: value for name, value in kwargs.items() if isinstance(value, Tensor)}  # a model's pictures
-            choices = self._correct(post | {"objects": objects}, shown, reading.judgement, choices, can_correct)
+            choices = self._correct(post | {"objects": objects}, shown, reading, choices, can_correct)
         grounded = self.config.use_grounding if grounded is None else grounded
         judged, generated = self._write(post, kwargs, reading.judgement, choices, grounded)
         return judged.output(reading, choices, kwargs.get("output_hidden_states")), generated, choices
@@ -320,7 +322,7 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
         self,
         post: dict[str, Tensor],
         inputs: dict[str, Any],
-        judgement: Judgement,
+        reading: Reading,
         choices: list[Choice],
         can_correct: list[bool],
     ) -> list[Choice]:
@@ -329,23 +331,24 @@ class CifeForExplanationGeneration(CifePreTrainedModel, GenerationMixin):
             replace(choice, point=Point.CORRECTION, runs={p: run for p, run in choice.runs.items() if p == Part.WRONG})
             for choice in choices
         ]
-        options = inputs | {"num_beams": 2, "do_sample": False, "max_new_tokens": INSTEAD_TOKENS, "length_penalty": 0}
+        options = inputs | {"num_beams": PROPOSALS, "num_return_sequences": PROPOSALS, "length_penalty": 0}
+        options |= {"do_sample": False, "max_new_tokens": INSTEAD_TOKENS}
         options |= {"output_scores": True, "return_dict_in_generate": True}
-        written = self._write(post, options, judgement, asked, True)[1]
+        written = self._write(post, options, reading.judgement, asked, True)[1]
         texts = load_tokenizer(self.config.base_model).batch_decode(written.sequences, skip_special_tokens=True)
-        is_likely = 2 * written.sequences_scores.exp() > 1  # the judge would accept most words that are merely vague
+        beams = list(zip(map(str.strip, texts), written.sequences_scores.exp().tolist(), strict=True))
+        post = post | {"findings": reading.judgement.findings, "instead_scores": reading.instead_scores}
         return [
             corrected(
                 self.config,
                 self.judge,
                 choice,
-                {k: v[row] for k, v in post.items()},
-                judgement.findings[row],
-                text.strip(),
+                {name: value[row] for name, value in post.items()},
+                beams[row * PROPOSALS :][:PROPOSALS],
             )
-            if can_correct[row] and is_likely[row]
+            if can_correct[row]
             else choice
-            for row, (choice, text) in enumerate(zip(choices, texts, strict=True))
+            for row, choice in enumerate(choices)
         ]
 
     def _embed(self, post: dict[str, Tensor]) -> Tokens:

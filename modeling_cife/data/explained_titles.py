@@ -1,18 +1,16 @@
 """Examples for the decoder, made from titles whose wrong words and deciding passage are known."""
 
 import random
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from difflib import SequenceMatcher
 from itertools import cycle, islice
 
 from ..core.labels import Part, Point
 from ..core.text import find_words, letters, plain
 from ..evidence.case import Case
 from ..evidence.claims import NOT_A_WORD, Claim, Word, find_claims
-from ..perception.observations import Clip, Observation
+from ..perception.observations import Observation
+from .corrections import with_right_words
 from .examples import Example, constructed, correction
 from .titles import Titled
 
@@ -21,46 +19,26 @@ TASKS = (
     *("correction", "contradicted", "not_found", "correction", "contradicted", "open", "correction", "not_found"),
     *("contradicted", "correction", "supported", "correction", "suspected", "no_claim", "correction"),
 )
-MAX_CORRECTED_WORDS = 5
 SUPPLIED_SHARE, SUBTITLED_SHARE = 0.2, 0.08
 
 
 def explain_titles(titles: Sequence[Titled], count: int, seed: int = 0) -> list[Example]:
     """Up to `count` examples. A title with times keeps them, and any other gets random ones or counts as supplied."""
-    rng, siblings = random.Random(seed), defaultdict(list)
-    for post in titles:
-        siblings[_text(post.clip)].append(post)
+    rng, titles = random.Random(seed), with_right_words(titles)
 
     def stream(task: str) -> Iterator[Example]:
         kind = "contradicted" if task in ("correction", "suspected") else task
         posts = [post for post in titles if post.kind == kind or (post.kind, task) == ("unsupported", "correction")]
         for post in rng.sample(posts, len(posts)):
-            yield from _examples(task, post, right_words(post, siblings[_text(post.clip)]), rng)
+            yield from _examples(task, post, rng)
 
     streams = {task: stream(task) for task in TASKS}
     made = (next(streams[task], None) for task in islice(cycle(TASKS), count * len(TASKS)))
     return list(islice(filter(None, made), count))
 
 
-def right_words(post: Titled, siblings: Sequence[Titled]) -> str | None:
-    """What other titles of the clip have, unmarked, between the neighbours of this one's wrong words."""
-    if len(post.wrong or ()) != 1:
-        return None
-    ((start, end),) = post.wrong or ()
-    before, after = (re.escape(text) for text in (post.title[:start][-10:], post.title[end:][:10]))
-    pattern = re.compile(f"{'^' * (start < 10)}{before}(.+?){after}{'$' * (len(post.title) - end < 10)}")
-    for other in siblings:
-        is_known = other.wrong or other.kind in ("supported", "open", "fitting", "honest", "not_found")
-        if is_known and (match := pattern.search(other.title)) and match[1].lower() != post.title[start:end].lower():
-            is_marked = other.kind != "open" and Word("", *match.span(1)).is_in(other.wrong or ())
-            is_alike = SequenceMatcher(None, post.title, other.title).ratio() > 0.6
-            if is_alike and not is_marked and len(match[1].split()) <= MAX_CORRECTED_WORDS:
-                return plain(match[1])
-    return None
-
-
-def _examples(task: str, post: Titled, right: str | None, rng: random.Random) -> Iterator[Example]:
-    claims, passages = find_claims(post.title), post.clip.observations
+def _examples(task: str, post: Titled, rng: random.Random) -> Iterator[Example]:
+    claims, passages, right = find_claims(post.title), post.clip.observations, post.right
     marked = [(claim, run) for claim in claims if (run := _first_run(claim, post))]
     saying = [seen for seen in passages if right and letters(right) in letters(seen.text)]
     lead = post.deciding if post.deciding in saying or not saying else saying[0]
@@ -124,7 +102,3 @@ def _placed(seen: Observation, rng: random.Random) -> Observation:
         return replace(seen, is_supplied=True)
     is_subtitle = seen.source == "speech" and draw < SUPPLIED_SHARE + SUBTITLED_SHARE
     return replace(seen, start=start, end=start + 3, is_supplied=is_subtitle)
-
-
-def _text(clip: Clip) -> tuple[str, ...]:
-    return tuple(seen.text for seen in clip.observations)

@@ -39,6 +39,7 @@ class Titled:
         kind: A key of `KINDS`, or `dubbed` or `spliced` for an honest title over a clip that was tampered with.
         wrong: The spans of the wrong or missing words, if they are known.
         deciding: The passage that shows it, if that is known.
+        right: The words that would correct the wrong ones, as `with_right_words` finds them.
     """
 
     title: str
@@ -47,6 +48,7 @@ class Titled:
     wrong: tuple[Span, ...] | None = None
     deciding: Observation | None = None
     source: str = "own"
+    right: str | None = None
 
 
 @cache

@@ -1,11 +1,11 @@
-"""The judge: an entailment model that reads a claim beside its passages, through an adapter and three heads.
+"""The judge: an entailment model that reads a claim beside its passages, through an adapter and four heads.
 
 IVOD's words are among what it reads, and IEAM adjusts its states before the heads read them.
 """
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -38,12 +38,15 @@ IEAM_WIDTH, IEAM_HEADS = 32, 2
 
 @dataclass
 class JudgeOutput(ModelOutput):
-    """Logits of each claim's `Finding`, of each word being wrong, and of each passage being the one that decides."""
+    """Logits of each claim's `Finding`, of each word being wrong, of each passage being the one that decides, and of
+    each token of the passages being what the video has instead of the wrong words.
+    """
 
     loss: Tensor | None = None
     findings: Tensor = None  # type: ignore[assignment]  # (C, findings)
     words: Tensor = None  # type: ignore[assignment]  # (C, W), -inf where there is none
     passages: Tensor = None  # type: ignore[assignment]  # (C, P), likewise
+    instead: Tensor = None  # type: ignore[assignment]  # (C, T), likewise
 
 
 class Judge(nn.Module):
@@ -67,6 +70,7 @@ class Judge(nn.Module):
         self.ieam.aspects.copy_(torch.arange(len(ASPECTS)))
         self.config = config
         self.finding_head, self.token_head = nn.Linear(2 * hidden, len(Finding)), nn.Linear(hidden, 2)
+        self.instead_head = nn.Linear(hidden, 1)
         self.reset()
 
     def reset(self) -> None:
@@ -87,6 +91,7 @@ class Judge(nn.Module):
         allowed: Tensor | None = None,
         wrong: Tensor | None = None,
         deciding: Tensor | None = None,
+        instead: Tensor | None = None,
         confounding: Tensor | float = 0.0,
     ) -> JudgeOutput:
         """
@@ -97,6 +102,7 @@ class Judge(nn.Module):
             allowed: (C, findings), those that count as right. Most real titles are only known not to be contradicted.
             wrong: (C, W), whether each word is wrong, or `IGNORE`.
             deciding: (C,), the passage that decides, or `IGNORE`.
+            instead: (C, T), whether each token of the passages would correct the wrong words, or `IGNORE`.
             confounding: (C, findings), the logits that the row's objects and aspect alone account for, in the loss.
         """
         length = int(claim_mask.sum(1).max())
@@ -104,10 +110,15 @@ class Judge(nn.Module):
         with torch.autocast(ids.device.type, enabled=False):
             states, published = self.encode(ids, mask, objects)  # F: (C, T, D)
             output = self.weigh(states.to(self.token_head.weight.dtype), parts, published)
-        if allowed is None or wrong is None or deciding is None:
+        if allowed is None or wrong is None or deciding is None or instead is None:
             return output
-        loss = finding_losses(output.findings + confounding, allowed).sum() + _marking_loss(output, wrong, deciding)
-        return JudgeOutput(loss / len(allowed), output.findings, output.words, output.passages)
+        loss = finding_losses(output.findings + confounding, allowed).sum()
+        loss += _marking_loss(output.words, wrong) + _marking_loss(output.instead, instead)
+        loss += (
+            nn.functional.cross_entropy(output.passages[told := deciding != IGNORE], deciding[told], reduction="sum")
+            / 3
+        )
+        return replace(output, loss=loss / len(allowed))
 
     @torch.no_grad()
     def read(self, tokens: Sequence[Tensor], objects: Tensor) -> JudgeOutput:
@@ -116,6 +127,7 @@ class Judge(nn.Module):
         posts, claims = claim_ids.shape[:2]
         sizes = len(Finding), max(1, int(claim_parts.max())), max(1, int(-claim_parts.min()))
         findings, words, passages = (torch.zeros(posts, claims, size, device=claim_ids.device) for size in sizes)
+        instead = torch.zeros_like(claim_ids, dtype=torch.float32)
         was_training = self.training
         self.eval()
         for post, is_there in enumerate(claim_mask.any(-1)):
@@ -124,8 +136,9 @@ class Judge(nn.Module):
                 findings[post, rows] = read.findings.softmax(-1)
                 words[post, rows, : read.words.shape[1]] = read.words.sigmoid()
                 passages[post, rows, : read.passages.shape[1]] = read.passages.softmax(-1).nan_to_num()
+                instead[post, rows, : read.instead.shape[1]] = read.instead.sigmoid()
         self.train(was_training)
-        return JudgeOutput(None, findings, words, passages)
+        return JudgeOutput(None, findings, words, passages, instead)
 
     def encode(self, ids: Tensor, mask: Tensor, objects: Tensor | None) -> tuple[Tensor, Tensor]:
         """F, and the findings (C, findings) that the entailment model's own classifier reads from it."""
@@ -149,7 +162,9 @@ class Judge(nn.Module):
         whole = torch.cat([states[:, 0], (states * in_claim).sum(1) / in_claim.sum(1).clamp(min=1)], dim=-1)
         of_words, of_passages = self.token_head(states).float().unbind(-1)
         findings = published + self.finding_head(whole).float()
-        return JudgeOutput(None, findings, _means(of_words, parts), _means(of_passages, -parts))
+        # Learning corrections moves no verdict.
+        instead = self.instead_head(states.detach()).float()[..., 0].masked_fill(parts >= 0, -torch.inf)
+        return JudgeOutput(None, findings, _means(of_words, parts), _means(of_passages, -parts), instead)
 
     def _adapted(self, encoder: Any) -> Any:
         """A view of the shared encoder, with this adapter on its top layers. No weight is copied."""
@@ -215,10 +230,8 @@ def finding_losses(logits: Tensor, allowed: Tensor) -> Tensor:
     return -logits.log_softmax(-1).masked_fill(~allowed, -torch.inf).logsumexp(-1)
 
 
-def _marking_loss(output: JudgeOutput, wrong: Tensor, deciding: Tensor) -> Tensor:
-    wrong = wrong[:, : output.words.shape[1]]
-    known = (wrong != IGNORE) & output.words.isfinite()
-    words = nn.functional.binary_cross_entropy_with_logits(output.words[known], wrong[known].float(), reduction="sum")
-    told = deciding != IGNORE
-    passages = nn.functional.cross_entropy(output.passages[told], deciding[told], reduction="sum")
-    return words / WORDS_OF_A_FINDING + passages / 3
+def _marking_loss(logits: Tensor, marks: Tensor) -> Tensor:
+    marks = marks[:, : logits.shape[1]]
+    known = (marks != IGNORE) & logits.isfinite()
+    loss = nn.functional.binary_cross_entropy_with_logits(logits[known], marks[known].float(), reduction="sum")
+    return loss / WORDS_OF_A_FINDING

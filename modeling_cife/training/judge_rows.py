@@ -8,10 +8,12 @@ import torch
 from torch import Tensor
 
 from ..core.labels import IGNORE, Finding
+from ..data.corrections import with_right_words
 from ..data.pairs import make_pairs
 from ..data.sources import Record
 from ..data.titles import HONEST_KINDS, KINDS, Titled, from_records
 from ..encoding.claims import encode_question, stack_padded
+from ..encoding.passage_words import passage_words
 from ..encoding.posts import encode_regions
 from ..evidence.claims import Claim, find_claims
 from ..modeling_cife import CifeForExplanationGeneration
@@ -52,7 +54,8 @@ def training_titles(
     """
     honest = [post for post in given if post.kind in HONEST_KINDS and post.source not in DOCUMENTS]
     honest = [post for post in honest if is_english(post.title)]  # pairs are made with English words
-    titles = given + make_pairs(honest, round(PAIRS_FOR_A_POST * len(honest)), seed=seed)
+    titles = with_right_words(given + make_pairs(honest, round(PAIRS_FOR_A_POST * len(honest)), seed=seed))
+    written = with_right_words(written)
     if not is_fresh:
         return titles + random.Random(seed).sample(written, min(len(titles), len(written)))
     written = random.Random(seed).sample(written, most) if most and most < len(written) else written
@@ -81,7 +84,8 @@ def encode_titles(
                 continue
             wrong = [word.is_in(post.wrong or ()) for word in claim.words]
             is_known = post.wrong is not None or post.kind == "supported"
-            yield encode_question(question, question.passages, tokenizer, len(objects)) | {
+            tokens = encode_question(question, question.passages, tokenizer, len(objects))
+            yield tokens | {
                 "objects": objects,
                 **({} if is_multilingual else {"meaning": meanings.embed(claim.text)}),
                 "allowed": torch.tensor([finding in KINDS[post.kind] for finding in Finding]),
@@ -89,6 +93,7 @@ def encode_titles(
                 "deciding": torch.tensor(
                     question.passages.index(post.deciding) if post.deciding in question.passages else IGNORE
                 ),
+                "instead": _right_tokens(post, tokens, tokenizer),
             }
 
 
@@ -110,7 +115,17 @@ def deconfound(rows: list[dict[str, Tensor]], model: CifeForExplanationGeneratio
 
 
 def collate_claims(rows: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
-    return {name: stack_padded([row[name] for row in rows], IGNORE if name == "wrong" else 0) for name in rows[0]}
+    return {
+        name: stack_padded([row[name] for row in rows], IGNORE * (name in ("wrong", "instead"))) for name in rows[0]
+    }
+
+
+def _right_tokens(post: Titled, tokens: dict[str, Tensor], tokenizer: Any) -> Tensor:
+    marks = torch.full_like(tokens["claim_ids"], IGNORE)
+    if post.right:
+        for word in passage_words(tokens["claim_ids"], tokens["claim_parts"], tokenizer):
+            marks[word.tokens] = word.is_among(post.right)
+    return marks
 
 
 def _labelled_claims(post: Titled, claims: list[Claim]) -> list[Claim]:

@@ -74,9 +74,8 @@ def test_the_brief_names_what_is_wrong_what_holds_and_what_is_unconfirmed(
         def read(self, *_):
             finding, words = next(readings)
             shares = (8 * torch.eye(len(Finding))[Finding[finding]]).softmax(-1)
-            return JudgeOutput(
-                None, shares[None, None], torch.eye(10)[words].sum(0)[None, None], torch.eye(4)[None, 1:2]
-            )
+            marks, instead = torch.eye(10)[words].sum(0), torch.zeros(post["claim_ids"].shape)
+            return JudgeOutput(None, shares[None, None], marks[None, None], torch.eye(4)[None, 1:2], instead)
 
     choice = choose(
         read_posts(lambda _: Bench(make_model().config, Judge(), Scales()), post, torch.zeros(1, 0)), post, 0

@@ -7,6 +7,7 @@ from transformers import pipeline
 
 from modeling_cife import STARTER, TASK
 from modeling_cife.core.labels import SIGNALS, Finding, Verdict
+from modeling_cife.data.corrections import with_right_words
 from modeling_cife.data.titles import Titled
 from modeling_cife.encoding.claims import CLAIM_TOKENS
 from modeling_cife.perception.observations import Clip
@@ -20,17 +21,20 @@ CLIP = Clip.from_text("Good evening. The bridge stays closed.")
 POST = {"title": "Bridge reopens", "transcript": CLIP.transcript}
 
 
-def test_the_judge_learns_findings_words_and_passages(make_model, processor, tmp_path):
+def test_the_judge_learns_findings_words_passages_and_corrections(make_model, processor, tmp_path):
     titles = [
         Titled("Bridge is open", CLIP, "contradicted", ((10, 14),), CLIP.speech[1]),
         Titled("Host says good evening", CLIP, "supported", None, CLIP.speech[0]),
     ]
+    titles[:1] = with_right_words([titles[0], Titled("Bridge is closed", CLIP)])[:1]
     judge, rows = (model := make_model()).judge, deconfound(list(encode_titles(titles, model, processor)), model)
     fit_judge(judge, rows, arguments(tmp_path, max_steps=-1), epochs=500, rate=0.02, size=16)
     found = judge(*(collate_claims(rows)[name] for name in CLAIM_TOKENS))
     assert found.findings.argmax(-1).tolist() == [Finding.CONTRADICTED, Finding.SUPPORTED]
     assert (found.words > 0).nonzero().tolist() == [[0, 2]]
     assert found.passages.argmax(-1).tolist() == [1, 0]
+    right = rows[0]["claim_ids"][found.instead[0, : len(rows[0]["claim_ids"])] > 0]
+    assert processor.judge_tokenizer().decode(right) == "closed."
 
 
 def test_only_the_sentence_with_the_wrong_words_takes_a_false_titles_label(make_model, processor):
