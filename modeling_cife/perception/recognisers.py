@@ -8,8 +8,8 @@ from ..runtime.pretrained import WHISPER, WHISPER_SMALL, load_preprocessor
 
 # By its width, each size and the languages in which it is the first to get under 40% of words wrong, on FLEURS.
 SIZES = {
-    512: ("openai/whisper-base", "de es fr id it ja ko nl pl pt ru sv tr uk zh"),
-    768: ("openai/whisper-small", "ar bg bs ca cs da el fi gl hi hr hu mk ms no ro sk ta th tl ur vi"),
+    512: ("openai/whisper-base", "ca de es fr id it ja ko ms nl pl pt ru sv tr uk zh"),
+    768: ("openai/whisper-small", "ar bg bs cs da el fi gl hi hr hu mk no ro sk ta th tl ur vi"),
     1024: ("openai/whisper-medium", "az et he lv sl"),
     1280: ("openai/whisper-large-v3", "af cy fa is kk kn lt mi mr sr sw"),
 }
