@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import pad
 
 from ..configuration_cife import CifeConfig
 from ..core.labels import Finding, Reason
 from ..encoding.claims import CLAIM_TOKENS
 from .judge import Judge, JudgeOutput
 from .verdict import EPSILON, Judgement, Scales, decide_each, find
+
+PASSAGES_READ_ALONE = 4
 
 
 @dataclass
@@ -82,7 +84,8 @@ def _read(bench: Bench, post: dict[str, Tensor], objects: Tensor) -> Reading:
     scores, passages = torch.where(in_rest, again.words, first.words), first.passages.clone()
     for row in (judgement.faults == Reason.CD).nonzero()[:, 0].tolist():
         claim = row, int(judgement.decisive[row])
-        passages[claim] = _conflicting(passages[claim], first.instead[claim], post["claim_parts"][claim])
+        tokens = [post[name][claim] for name in CLAIM_TOKENS]
+        passages[claim] = _conflicting(judge, tokens, passages[claim], first.instead[claim], objects[row])
     return Reading(judgement, scores, passages, first.instead, wrong, in_rest, rest_findings, again.passages)
 
 
@@ -102,17 +105,8 @@ def judge_loss(bench: Bench, post: dict[str, Tensor], objects: Tensor) -> Tensor
 def unread(judgement: Judgement, post: dict[str, Tensor]) -> Reading:
     """That of a model without a judge."""
     none = torch.zeros_like(post["claim_clauses"], dtype=torch.bool)
-    votes = none[..., :1].float()
-    return Reading(
-        judgement,
-        none.float(),
-        votes,
-        torch.zeros_like(post["claim_ids"]).float(),
-        none,
-        none,
-        judgement.findings,
-        votes,
-    )
+    votes, instead = none[..., :1].float(), torch.zeros_like(post["claim_ids"]).float()
+    return Reading(judgement, none.float(), votes, instead, none, none, judgement.findings, votes)
 
 
 def mark_words(config: CifeConfig, findings: Tensor, scores: Tensor, matches: Tensor) -> Tensor:
@@ -132,9 +126,7 @@ def keep_words(post: dict[str, Tensor], words: Tensor) -> list[Tensor]:
     """`CLAIM_TOKENS` with only those `words` (B, C, W) of each claim. A claim that has none left is padding."""
     parts = post["claim_parts"]
     is_kept = pad(words, (1, 0), value=True).gather(-1, parts.clamp(min=0))
-    is_kept &= words.any(-1, keepdim=True) & (post["claim_mask"] > 0)
-    order = is_kept.long().argsort(dim=-1, stable=True, descending=True)
-    return [(post[name] * is_kept).gather(-1, order) for name in CLAIM_TOKENS]
+    return _kept([post[name] for name in CLAIM_TOKENS], is_kept & words.any(-1, keepdim=True))
 
 
 def replace_words(tokens: list[Tensor], words: range, ids: list[int]) -> list[Tensor]:
@@ -145,10 +137,23 @@ def replace_words(tokens: list[Tensor], words: range, ids: list[int]) -> list[Te
     return [torch.cat([old[:start], old.new_tensor(own), old[end:]]) for old, own in zip(tokens, new, strict=True)]
 
 
-def _conflicting(votes: Tensor, instead: Tensor, parts: Tensor) -> Tensor:
-    """(P,): the votes on a contradicted claim's passages, weighed by how surely each has the right words."""
-    has_them = torch.zeros_like(votes).scatter_reduce(0, (-1 - parts).clamp(min=0), instead, "amax")
-    return normalize(votes * has_them.clamp(min=EPSILON), p=1, dim=0)
+def _conflicting(judge: Judge, tokens: list[Tensor], votes: Tensor, instead: Tensor, objects: Tensor) -> Tensor:
+    """(P,): a contradicted claim's votes, weighed by each passage's right words, and by its conflict if read alone."""
+    parts = tokens[2]
+    votes = votes * torch.full_like(votes, EPSILON).scatter_reduce(0, (-1 - parts).clamp(min=0), instead, "amax")
+    places = votes.argsort(descending=True)[: min(PASSAGES_READ_ALONE, int(votes.count_nonzero()))]
+    if len(places) < 2:
+        return votes.sign()
+    alone = _kept([part[None, None] for part in tokens], ((parts >= 0) | (parts == -1 - places[:, None]))[None])
+    conflicts = judge.read(alone, objects[None]).findings[0, :, Finding.CONTRADICTED]
+    weighed = torch.zeros_like(votes).index_put((places,), votes[places].sqrt() * conflicts.clamp(min=EPSILON))
+    return weighed / weighed.sum()
+
+
+def _kept(tokens: list[Tensor], is_kept: Tensor) -> list[Tensor]:
+    is_kept = is_kept & (tokens[1] > 0)
+    order = is_kept.long().argsort(dim=-1, stable=True, descending=True)
+    return [(part * is_kept).gather(-1, order) for part in tokens]
 
 
 def _padded(read: JudgeOutput, post: dict[str, Tensor]) -> JudgeOutput:
