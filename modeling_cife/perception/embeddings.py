@@ -12,6 +12,7 @@ from transformers import AutoImageProcessor, AutoModel
 from ..runtime.pretrained import load_model, load_preprocessor
 
 BATCH_SIZE = 16
+IMAGES_AT_ONCE = 8  # the states of more are so large that each is asked of the system anew
 
 
 @torch.no_grad()
@@ -36,7 +37,7 @@ def embed_images(images: Sequence[Image.Image], name: str, device: str = "cpu") 
     model, processor = _image_encoder(name, device), load_preprocessor(name, AutoImageProcessor)
     pixels = processor(list(images), return_tensors="pt").pixel_values.to(model.dtype)
     embed = getattr(model, "get_image_features", model)
-    features = [embed(batch.to(device)).pooler_output.cpu() for batch in pixels.split(BATCH_SIZE)]
+    features = [embed(batch.to(device)).pooler_output.cpu() for batch in pixels.split(IMAGES_AT_ONCE)]
     return normalize(torch.cat(features).float(), dim=-1)
 
 

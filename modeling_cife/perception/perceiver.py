@@ -13,7 +13,7 @@ import torch
 
 from ..runtime import pretrained
 from .captions import caption
-from .embeddings import BATCH_SIZE, embed_images
+from .embeddings import IMAGES_AT_ONCE, embed_images
 from .frames import Frame
 from .media import Media, check_media, read_media
 from .objects import load_detector
@@ -180,8 +180,8 @@ class _Viewing:
 
     @cached_property
     def _embeddings(self) -> torch.Tensor:
-        batches = (self._distinct[first : first + BATCH_SIZE] for first in range(0, len(self._distinct), BATCH_SIZE))
-        encoder, device = self.using.image_encoder, self.using.device
+        frames, encoder, device = self._distinct, self.using.image_encoder, self.using.device
+        batches = (frames[first : first + IMAGES_AT_ONCE] for first in range(0, len(frames), IMAGES_AT_ONCE))
         return torch.cat([embed_images([frame.scene for frame in batch], encoder, device) for batch in batches])
 
     @cached_property
