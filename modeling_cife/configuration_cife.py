@@ -69,7 +69,7 @@ class CifeConfig(Shareable, PreTrainedConfig):
     # The Trainer gathers what is left, which is the logits.
     keys_to_ignore_at_inference = [  # noqa: RUF012
         *("scores", "aspect_scores", "verdicts", "row_losses", "doubts", "findings", "word_scores", "passage_scores"),
-        *("wrong", "in_rest", "rest_findings", "rest_passage_scores", "leads"),
+        *("instead_scores", "wrong", "in_rest", "rest_findings", "rest_passage_scores", "leads"),
     ]
 
     format_version: int = CHECKPOINT_VERSION

@@ -93,11 +93,8 @@ def _as_it_stands(wrong: str, marks: list[Mark]) -> str:
     """The likeliest word, with its neighbours that are half as likely, in the `wrong` words' case and possessive."""
     bar, old = _likeliest(marks) / 2, wrong.strip(NOT_A_WORD)
     runs = [list(run) for is_marked, run in groupby(marks, lambda own: own[1] >= bar) if is_marked]
-    text = (
-        " ".join(word.text for word, _ in max(runs, key=_likeliest, default=[]))
-        .strip(NOT_A_WORD)
-        .removesuffix(POSSESSIVE)
-    )
+    run = max(runs, key=_likeliest, default=[])
+    text = " ".join(word.text for word, _ in run).strip(NOT_A_WORD).removesuffix(POSSESSIVE)
     text = capwords(text) if old[:1].isupper() and text.islower() else text
     return text and text + POSSESSIVE * old.endswith(POSSESSIVE)
 

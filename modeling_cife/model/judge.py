@@ -112,13 +112,14 @@ class Judge(nn.Module):
             output = self.weigh(states.to(self.token_head.weight.dtype), parts, published)
         if allowed is None or wrong is None or deciding is None or instead is None:
             return output
-        loss = finding_losses(output.findings + confounding, allowed).sum()
-        loss += _marking_loss(output.words, wrong) + _marking_loss(output.instead, instead)
-        loss += (
-            nn.functional.cross_entropy(output.passages[told := deciding != IGNORE], deciding[told], reduction="sum")
-            / 3
+        told = deciding != IGNORE
+        losses = (
+            finding_losses(output.findings + confounding, allowed).sum(),
+            nn.functional.cross_entropy(output.passages[told], deciding[told], reduction="sum") / 3,
+            _marking_loss(output.words, wrong),
+            _marking_loss(output.instead, instead),
         )
-        return replace(output, loss=loss / len(allowed))
+        return replace(output, loss=torch.stack(losses).sum() / len(allowed))
 
     @torch.no_grad()
     def read(self, tokens: Sequence[Tensor], objects: Tensor) -> JudgeOutput:
@@ -162,7 +163,7 @@ class Judge(nn.Module):
         whole = torch.cat([states[:, 0], (states * in_claim).sum(1) / in_claim.sum(1).clamp(min=1)], dim=-1)
         of_words, of_passages = self.token_head(states).float().unbind(-1)
         findings = published + self.finding_head(whole).float()
-        # Learning corrections moves no verdict.
+        # The adapter is trained for the verdict, and not for corrections.
         instead = self.instead_head(states.detach()).float()[..., 0].masked_fill(parts >= 0, -torch.inf)
         return JudgeOutput(None, findings, _means(of_words, parts), _means(of_passages, -parts), instead)
 

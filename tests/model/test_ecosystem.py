@@ -184,3 +184,8 @@ def test_the_processor_cuts_and_pads_to_a_length(make_model, processor):
         )
         assert inputs["input_ids"].shape == inputs["choice_ids"].shape == (1, 400)
         assert len(make_model().generate(**inputs, max_new_tokens=2)) == 1
+
+
+def test_the_trainer_gathers_the_logits_alone(make_model, batch):
+    model = make_model()
+    assert model(**batch).keys() - model.config.keys_to_ignore_at_inference == {"loss", "logits"}
