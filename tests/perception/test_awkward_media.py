@@ -164,7 +164,8 @@ def test_every_shot_keeps_a_frame_or_the_result_says_so(tmp_path, monkeypatch):
 
 def test_four_scenes_are_captioned_and_the_rest_kept_as_glimpses(tmp_path, monkeypatch):
     monkeypatch.setattr(perceiver, "caption", some_captions)
-    monkeypatch.setattr(perceiver, "embed_images", lambda images, *_: torch.eye(len(images)))
+    unlike = iter(torch.eye(9))
+    monkeypatch.setattr(perceiver, "embed_images", lambda images, *_: torch.stack([next(unlike) for _ in images]))
     path = write_video(tmp_path / "a.mp4", [scene(seed) for seed in range(9) for _ in range(4)])
     clip = Perceiver()(path, skip=SENSES.keys() - {"footage"})
     assert (len(clip.footage), len({seen.start for seen in clip.footage + clip.glimpses})) == (4, 9)
